@@ -1,5 +1,6 @@
 """`make bench [ONLY="judge load"]`: one table of every measurement, beside its peer or baseline."""
 
+import compileall
 import importlib
 import sys
 import tempfile
@@ -18,6 +19,9 @@ GROUPS = (
     "databases",
     "judge",
 )
+
+# As pip does for an installed package and for the peers. Python itself may be set to keep no bytecode.
+compileall.compile_dir(Path(__file__).parents[1] / "medpartd", quiet=1)
 
 print("| Work | Input | medpartd | Peak memory | Peer or baseline | Its time | Its time / ours |")
 print("|---|---|--:|--:|---|--:|--:|")
