@@ -1,18 +1,22 @@
 """From a question file to its suite: the one place that chooses between Part D and a set's own data."""
 
-from functools import partial
+import logging
+import os
+from functools import cache, partial
 from pathlib import Path
 
 from medpartd.databases.bigquery import client
 from medpartd.databases.opening import Connect
 from medpartd.partd import pack
 from medpartd.partd.dataset import open_dataset
-from medpartd.project import DEFAULT_QUESTIONS, Project, StoreKind
+from medpartd.project import BUNDLED, DEFAULT_QUESTIONS, Project, StoreKind
 from medpartd.runs.history import History, history_of, latest_history
 from medpartd.suites.data import DataSource, DeclaredData, LiveData, SeveralData
 from medpartd.suites.evals_json import read_set
 from medpartd.suites.questions import QuestionSet
 from medpartd.suites.suite import Suite
+
+logger = logging.getLogger(__name__)
 
 
 def open_suite(
@@ -32,6 +36,15 @@ def suite_of(
     *,
     store: StoreKind | None = None,
     connect: Connect = client.connect,
+) -> Suite:
+    suite = _on_its_data(project, questions, store, connect)
+    if not any(part.files.glossary for part in suite.parts.values()):
+        _warn_of_unused_glossary(questions.file.absolute(), bool(questions.databases))
+    return suite
+
+
+def _on_its_data(
+    project: Project, questions: QuestionSet, store: StoreKind | None, connect: Connect
 ) -> Suite:
     if questions.databases:
         first, *others = questions.databases.values()
@@ -57,6 +70,16 @@ def _live_data(project: Project, questions: QuestionSet) -> DataSource:
         for name, each in questions.databases.items()
     }
     return SeveralData(parts) if len(parts) > 1 else next(iter(parts.values()))
+
+
+@cache  # once for each set, as the app and the sensors open it again and again
+def _warn_of_unused_glossary(file: Path, on_database: bool) -> None:
+    glossary = file.with_name("glossary.yaml")
+    if not glossary.is_file() and file.parent.name == "eval" and on_database:
+        glossary = file.parent.with_name("glossary.yaml")
+    if glossary.is_file() and glossary.read_bytes() != (BUNDLED / "glossary.yaml").read_bytes():
+        relative = os.path.relpath(glossary, file.parent)
+        logger.warning("glossary.yaml is not used: name it in %s with `glossary: %s`.", file.name, relative)
 
 
 def open_history(project: Project, questions_file: Path | None = None) -> History:

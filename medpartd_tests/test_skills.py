@@ -11,7 +11,7 @@ import typer
 import yaml
 
 from medpartd.cli.app import app
-from medpartd.cli.hook import GATED
+from medpartd.cli.shell_gate import GATED
 from medpartd.diagnosis.categories import FIX_IN
 from medpartd_tests.support.bigquery_server import DAY_MS, PROJECT, serving
 from medpartd_tests.support.cli import medpartd

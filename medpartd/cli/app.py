@@ -24,15 +24,16 @@ from medpartd.cli import (
     history,
     hook,
     importing,
+    init,
+    options,
     questions,
     sample,
     serve,
-    setup,
     skill_eval,
     sql,
     ui,
 )
-from medpartd.cli.output import VerboseFlag, plain, start_logging
+from medpartd.cli.output import plain, start_logging
 from medpartd.errors import MedpartdError, Terminated
 
 _FOR_ASSISTANTS = ("sql", "prompt", "ask", "doctor", "hook")  # the others show expected queries
@@ -40,7 +41,7 @@ _FOR_ASSISTANTS = ("sql", "prompt", "ask", "doctor", "hook")  # the others show 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for module in (
     demo,
-    setup,
+    init,
     ui,
     doctor,
     sample,
@@ -71,12 +72,12 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def options(
+def before_any_command(
     context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
-    verbose: VerboseFlag = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Evaluate a text-to-SQL assistant, on Medicare Part D data or your own. Start with `medpartd demo`."""
     from medpartd.project import CALLER_FOLDER_VARIABLE
@@ -102,13 +103,11 @@ def main() -> None:
     # Otherwise importing NumPy starts a thread for each core, and they spin though nothing here needs them.
     # Not set in os.environ, from which a user's program would inherit it.
     os.putenv("OPENBLAS_NUM_THREADS", os.getenv("OPENBLAS_NUM_THREADS", "1"))
-    for stop in (
-        signal.SIGTERM,
-        signal.SIGHUP,
-    ):  # as Ctrl-C, so that a run saves its state and ends its children
+    # Treated as Ctrl-C, so that a run saves its state and ends its children.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:  # under nohup it stays ignored
             signal.signal(stop, _terminate)
-    # Taken here, so that it may stand before or after any command.
+    # --verbose is taken out here, so that it may stand before or after any command.
     arguments = [each for each in sys.argv[1:] if each != "--verbose"]
     start_logging(verbose=len(arguments) < len(sys.argv) - 1)
     try:

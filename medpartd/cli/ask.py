@@ -8,7 +8,8 @@ import typer
 
 from medpartd.cli import options
 from medpartd.cli.context import current_data
-from medpartd.cli.output import DatabaseOption, JsonFlag, Output, QuestionsOption, YesFlag, has_terminal
+from medpartd.cli.output import Output, has_terminal
+from medpartd.runs import DEFAULT_ASK_COST
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -24,12 +25,12 @@ def ask(
     continued: Annotated[
         bool, typer.Option("--continue", help="Follow up on the last conversation.")
     ] = False,
-    questions: QuestionsOption = None,
-    database: DatabaseOption = None,
+    questions: options.Questions = None,
+    database: options.Database = None,
     names: options.Assistants = None,
-    max_cost: Annotated[float, typer.Option(min=0, metavar="USD", help="The most that it may spend.")] = 1,
-    yes: YesFlag = False,
-    as_json: JsonFlag = False,
+    max_cost: options.ChatCost = DEFAULT_ASK_COST,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
 ) -> None:
     """Ask the assistant. It gives the answer, the SQL, the table and, if you ask for one, a chart."""
     from medpartd.assistants.choice import Choice
@@ -73,7 +74,7 @@ def _follow_up() -> str:
 
 
 def _show(chats: Chats, chat: Chat, asked: Asked, output: Output) -> dict[str, Any]:
-    from medpartd.cli.sql import print_result
+    from medpartd.cli.table_view import print_result
     from medpartd.databases.cells import json_rows
 
     output.say(f"\n{asked.text}\n")

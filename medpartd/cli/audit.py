@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption, plain
+from medpartd.cli import options
+from medpartd.cli.output import Output, plain
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -23,7 +24,7 @@ _HEADINGS = {"passed": ("ok", "green"), "failed": ("FAIL", "bold red"), "not_app
 
 
 @commands.command()
-def audit(questions: QuestionsOption = None, as_json: JsonFlag = False) -> None:
+def audit(questions: options.Questions = None, as_json: options.Json = False) -> None:
     """Find weaknesses in the questions and the glossary. Free: it calls no model."""
     from medpartd.audit.audit import run_audit
     from medpartd.audit.context import describe_data

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output, YesFlag
+from medpartd.cli import options
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def bigquery_project(command: str) -> Project:
 
 
 @commands.command()
-def remove_expiry(yes: YesFlag = False, as_json: JsonFlag = False) -> None:
+def remove_expiry(yes: options.Yes = False, as_json: options.Json = False) -> None:
     """List the expirations by which BigQuery would delete the data, ask, remove them, and look again."""
     output, project = Output(as_json), bigquery_project("remove-expiry")
 

@@ -1,15 +1,8 @@
 """Before a run: show what is in force and what it may cost, and ask."""
 
-import os
-from pathlib import Path
-
-from medpartd.cli.output import Output
+from medpartd.cli.output import Output, shown_path
 from medpartd.report.wording import dollars
 from medpartd.runs.plan import Experiment, Plan
-
-
-def shown_path(path: Path) -> str:
-    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
 def ask_consent(experiment: Experiment, output: Output, yes: bool) -> None:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from medpartd.cli import options
 from medpartd.cli.failed_jobs import job_window, show_failed_jobs
-from medpartd.cli.output import JsonFlag, Output, YesFlag
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def download(
         list[int] | None,
         typer.Option(help="A data year from 2013; repeat it for more. Default: 2022 to 2024."),
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Fetch CMS's files, about 4.5 GB a year. Files that are already here are skipped."""
     from medpartd.cli.data_view import DataView
@@ -48,8 +49,8 @@ def load(
         list[Path] | None, typer.Argument(help="CSV, .gz or .zip files, or folders. Default: the downloads.")
     ] = None,
     year: Annotated[int | None, typer.Option(help="The data year of files whose names lack it.")] = None,
-    yes: YesFlag = False,
-    as_json: JsonFlag = False,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
 ) -> None:
     """Load CMS files into the warehouse: all of them or, if one is refused, none."""
     from medpartd.cli.data_view import DataView, say_findings
@@ -84,7 +85,7 @@ def verify(
     run: Annotated[
         str | None, typer.Option(help="List BigQuery's failed jobs of this run's time, not of the last day.")
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run every data check. Exits with 1 if one fails; a warning is no failure."""
     from medpartd.cli.data_view import DataView, show_checks

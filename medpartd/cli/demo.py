@@ -4,20 +4,20 @@ import shlex
 
 import typer
 
-from medpartd.cli.evaluate import conclude
-from medpartd.cli.output import JsonFlag, Output
+from medpartd.cli import options
+from medpartd.cli.output import Output, shown_path
 
 commands = typer.Typer()
 
 
 @commands.command()
-def demo(as_json: JsonFlag = False) -> None:
+def demo(as_json: options.Json = False) -> None:
     """Load a synthetic sample, judge recorded answers and write a report. Free, and apart from real data."""
     output = Output(as_json)
     output.say("1/3 Making and loading a synthetic sample", "bold")
 
-    from medpartd.cli.consent import shown_path
     from medpartd.cli.demo_jobs import judge_replayed, load_sample, verify_sample
+    from medpartd.cli.run_view import conclude
     from medpartd.defs.resources import ProjectResource
     from medpartd.partd.dataset import open_dataset
     from medpartd.project import BUNDLED, DEFAULT_QUESTIONS, Project

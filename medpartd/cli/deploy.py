@@ -10,8 +10,7 @@ import typer
 from medpartd.cli import options
 from medpartd.cli.bigquery import bigquery_project
 from medpartd.cli.context import current_suite
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption, YesFlag
-from medpartd.cli.serve import DailyCost, QuestionCost
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 from medpartd.runs import DEFAULT_ASK_COST, DEFAULT_DAILY_COST
 
@@ -36,12 +35,12 @@ def deploy(
     secret: Annotated[
         str, typer.Option(help="The secret in Secret Manager that holds the app's key.")
     ] = "medpartd-anthropic-key",
-    questions: QuestionsOption = None,
+    questions: options.Questions = None,
     names: options.Assistants = None,
-    max_cost: QuestionCost = DEFAULT_ASK_COST,
-    max_daily_cost: DailyCost = DEFAULT_DAILY_COST,
-    yes: YesFlag = False,
-    as_json: JsonFlag = False,
+    max_cost: options.QuestionCost = DEFAULT_ASK_COST,
+    max_daily_cost: options.DailyCost = DEFAULT_DAILY_COST,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
 ) -> None:
     """Print the gcloud commands that have Cloud Run verify the BigQuery data daily, or host the app."""
     output, project = Output(as_json), bigquery_project("deploy")

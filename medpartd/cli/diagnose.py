@@ -3,12 +3,12 @@
 import textwrap
 from collections import Counter
 from dataclasses import asdict
-from typing import Annotated
 
 import typer
 
+from medpartd.cli import options
 from medpartd.cli.context import current_history
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption
+from medpartd.cli.output import Output
 
 commands = typer.Typer()
 
@@ -20,9 +20,9 @@ def _say_field(output: Output, name: str, text: str) -> None:
 
 @commands.command()
 def diagnose(
-    run: Annotated[str | None, typer.Argument(help="A run's number or id; by default the latest.")] = None,
-    questions: QuestionsOption = None,
-    as_json: JsonFlag = False,
+    run: options.Run = None,
+    questions: options.Questions = None,
+    as_json: options.Json = False,
 ) -> None:
     """Say why each failure of a run failed, and where to fix it. Runs no query and calls no model."""
     from medpartd.diagnosis import diagnose as diagnosis

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from medpartd.cli import options
 from medpartd.cli.context import current_history, current_suite
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption, YesFlag
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ Against = Annotated[str | None, typer.Option(metavar="RUN", help="Compare with t
 
 
 @commands.command()
-def validate(questions: QuestionsOption = None, as_json: JsonFlag = False) -> None:
+def validate(questions: options.Questions = None, as_json: options.Json = False) -> None:
     """Check the question file and the glossary, and run every expected and accepted query."""
     from medpartd.runs import DEFAULT_MAX_COST, validation
 
@@ -55,7 +55,7 @@ def validate(questions: QuestionsOption = None, as_json: JsonFlag = False) -> No
 
 @commands.command("eval")
 def evaluate(
-    questions: QuestionsOption = None,
+    questions: options.Questions = None,
     assistants: options.Assistants = None,
     answers: Annotated[
         Path | None, typer.Option(help="Judge this JSON Lines file of id and sql; free.")
@@ -86,8 +86,8 @@ def evaluate(
     fail_on_regression: FailOnRegression = False,
     junit: Junit = None,
     summary: Summary = None,
-    yes: YesFlag = False,
-    as_json: JsonFlag = False,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
 ) -> None:
     """Ask the assistant each question, judge its answers, and compare with the run before.
 
@@ -101,6 +101,7 @@ def evaluate(
     chosen = suite.questions.select(options.split_ids(only), level, limit, options.split_ids(tag))
     suite.any_database.warm_up()  # on another core, while this one imports the rest
 
+    from medpartd.cli.run_view import conclude
     from medpartd.cli.running import run_evaluation
 
     output = Output(as_json)
@@ -130,8 +131,8 @@ def evaluate(
 
 @commands.command()
 def rejudge(
-    run: options.RunArgument = None,
-    questions: QuestionsOption = None,
+    run: options.Run = None,
+    questions: options.Questions = None,
     max_cost: options.MaxCost = None,
     note: options.Note = "",
     against: Against = None,
@@ -139,9 +140,10 @@ def rejudge(
     fail_on_regression: FailOnRegression = False,
     junit: Junit = None,
     summary: Summary = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Judge a run's saved answers by today's questions, as a new run. Calls no model."""
+    from medpartd.cli.run_view import conclude
     from medpartd.cli.running import run_evaluation
     from medpartd.project import Project
     from medpartd.runs.history import questions_file
@@ -156,7 +158,7 @@ def rejudge(
         current_suite(questions or questions_file(Project.find(), origin)),
         output,
         yes=True,
-        assistant=[None],
+        assistant=[],
         rejudge=origin,
         max_cost=max_cost,
         note=note,
@@ -169,7 +171,7 @@ def rejudge(
 
 
 def _require_writable(*files: Path | None) -> None:
-    """Before any money is spent."""
+    """Finds a bad path before any money is spent."""
     for file in filter(None, files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.open("a").close()
@@ -189,27 +191,3 @@ def _write_for_build(evaluations: list[Evaluation], junit: Path | None, summary:
     for file, write in ((junit, pull_request.junit), (summary, pull_request.summary)):
         if file:
             file.write_text(write(runs), encoding="utf-8")  # in place, as a build may already hold it open
-
-
-def conclude(evaluations: list[Evaluation], output: Output) -> None:
-    from medpartd.cli.run_view import show_briefly, show_run
-    from medpartd.cli.side_by_side_view import show_side_by_side
-    from medpartd.report import side_by_side
-    from medpartd.report.document import run_document
-    from medpartd.report.wording import caveats
-
-    for each in evaluations:
-        (show_briefly if evaluations[1:] else show_run)(each.findings, output)
-        if each.gate.fail_on_regression and not each.record.run.baseline:
-            output.say("--fail-on-regression has no earlier run of this assistant to compare with.", "yellow")
-        for shortfall in each.shortfalls:
-            output.say(shortfall, "red")
-    documents = [run_document(each.findings) | {"shortfalls": each.shortfalls} for each in evaluations]
-    document: dict[str, Any] = documents[0] if len(documents) == 1 else {"runs": documents}
-    if table := evaluations[0].findings.side_by_side:
-        output.say("\nSide by side", "bold")
-        show_side_by_side(table, output)
-        for caveat in caveats(evaluations[-1].record.run) if evaluations[1:] else ():
-            output.say(caveat, "dim")
-        document["side_by_side"] = side_by_side.document(table)
-    output.finish(document, ok=all(each.passed for each in evaluations))

@@ -8,7 +8,7 @@ import typer
 
 from medpartd.cli import options
 from medpartd.cli.context import current_history
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption
+from medpartd.cli.output import Output
 
 if TYPE_CHECKING:
     from medpartd.runs.record import Record
@@ -17,9 +17,9 @@ commands = typer.Typer()
 
 
 @commands.command()
-def runs(questions: QuestionsOption = None, as_json: JsonFlag = False) -> None:
+def runs(questions: options.Questions = None, as_json: options.Json = False) -> None:
     """List the runs of a question set; by default, of the one that was run last."""
-    from medpartd.cli.side_by_side_view import print_table
+    from medpartd.cli.table_view import print_table
     from medpartd.report.costs import cost
     from medpartd.report.document import run_header
     from medpartd.report.publish import publish_history
@@ -62,10 +62,10 @@ def runs(questions: QuestionsOption = None, as_json: JsonFlag = False) -> None:
 
 @commands.command()
 def report(
-    run: options.RunArgument = None,
-    questions: QuestionsOption = None,
+    run: options.Run = None,
+    questions: options.Questions = None,
     browse: Annotated[bool, typer.Option("--open", help="Open the HTML file in a browser.")] = False,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show one run, and write its HTML report afresh."""
     from medpartd.cli.run_view import show_run
@@ -86,12 +86,11 @@ def report(
 def compare(
     before: Annotated[str, typer.Argument(metavar="A", help="A run's number or id.")],
     after: Annotated[list[str], typer.Argument(metavar="B...", help="The runs to set against it.")],
-    questions: QuestionsOption = None,
-    as_json: JsonFlag = False,
+    questions: options.Questions = None,
+    as_json: options.Json = False,
 ) -> None:
     """Set runs side by side. Of two, say what B fixed and broke, and whether that could be chance."""
-    from medpartd.cli.run_view import show_flips
-    from medpartd.cli.side_by_side_view import show_measures, show_side_by_side
+    from medpartd.cli.run_view import show_flips, show_measures, show_side_by_side
     from medpartd.report import side_by_side
     from medpartd.report.document import comparison_document, run_header
     from medpartd.runs.comparison import describe_change
@@ -116,8 +115,8 @@ def compare(
 @commands.command()
 def accept(
     run: Annotated[str, typer.Argument(help="A run's number or id.")],
-    questions: QuestionsOption = None,
-    as_json: JsonFlag = False,
+    questions: options.Questions = None,
+    as_json: options.Json = False,
 ) -> None:
     """Make a run the baseline of --fail-on-regression for its assistant, even if it regressed."""
     from medpartd.report.document import run_header

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output
+from medpartd.cli import options
+from medpartd.cli.output import Output
 
 commands = typer.Typer()
 
@@ -29,7 +30,7 @@ def import_file(
         bool | None,
         typer.Option(help="Trust an expected query that finds nothing. Default: in Spider and BIRD."),
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Make a question file from Spider's or BIRD's JSON, JSON Lines, or a CSV or Excel sheet."""
     from medpartd.suites.importing.importer import import_questions

@@ -1,28 +1,17 @@
-"""What every command shares: `--json`, printing, and asking before acting."""
+"""How a command prints, asks before it acts, and ends."""
 
 import json
 import logging
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 from rich.console import Console
 
 from medpartd.errors import MedpartdError
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document; all else goes to stderr.")]
-YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-VerboseFlag = Annotated[
-    bool, typer.Option("--verbose", help="Log each step to stderr; goes with any command.")
-]
-QuestionsOption = Annotated[
-    Path | None, typer.Option("--questions", help="A question file other than eval/questions.yaml.")
-]
-DatabaseOption = Annotated[
-    str | None, typer.Option("--database", metavar="NAME", help="Which of the set's `databases`.")
-]
 
 # Terminal escapes in data or in a model's text must not reach the terminal.
 _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
@@ -30,6 +19,10 @@ _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
 
 def plain(value: object) -> str:
     return str(value).translate(_CONTROLS)
+
+
+def shown_path(path: Path) -> str:
+    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
 class _StderrLog(logging.Handler):
@@ -40,7 +33,7 @@ class _StderrLog(logging.Handler):
 
 
 def start_logging(*, verbose: bool) -> None:
-    """Only our own: the libraries' debug logs hold headers and addresses."""
+    """Only medpartd's own log: those of the libraries hold headers and addresses."""
     handler, logger = _StderrLog(), logging.getLogger("medpartd")
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s" if verbose else "%(message)s"))
     logger.handlers, logger.propagate = [handler], False
@@ -52,16 +45,16 @@ def has_terminal() -> bool:
 
 
 class Output:
-    def __init__(self, as_json: bool, *, quiet: bool = False) -> None:
+    def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         # No markup: brackets in names and SQL stay text. Styles go through rich.text.Text.
-        self.console = Console(stderr=as_json, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self.console = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
 
     def say(self, text: object = "", style: str | None = None) -> None:
         self.console.print(plain(text), style=style, soft_wrap=not self._wraps(text))
 
     def _wraps(self, text: object) -> bool:
-        """At blanks, on a terminal. A long path stays whole, so that it can be copied."""
+        """Only on a terminal, and never through a word: a long path must stay whole to be copied."""
         return self.console.is_terminal and all(len(word) < self.console.width for word in str(text).split())
 
     def keeping_json_clean(self) -> AbstractContextManager[object]:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from medpartd.cli import options
 from medpartd.cli.context import current_data, current_suite
-from medpartd.cli.output import DatabaseOption, JsonFlag, Output, QuestionsOption, has_terminal, plain
+from medpartd.cli.output import Output, has_terminal, plain
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -18,13 +19,13 @@ commands = typer.Typer()
 
 @commands.command()
 def prompt(
-    questions: QuestionsOption = None,
-    database: DatabaseOption = None,
+    questions: options.Questions = None,
+    database: options.Database = None,
     tables: Annotated[
         str | None,
         typer.Option(metavar="WORDS", help="Print only the tables that these names or words find."),
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Print the system prompt as it is sent."""
     from medpartd.suites.table_text import look_up
@@ -41,8 +42,8 @@ def review(
     question_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: all not yet reviewed.")
     ] = None,
-    questions: QuestionsOption = None,
-    as_json: JsonFlag = False,
+    questions: options.Questions = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show a question, its SQL and its result, for a person to sign off. An edit clears the sign-off."""
     from medpartd.project import DEFAULT_QUESTIONS, Project
@@ -85,7 +86,7 @@ def _show_turns(question: "Question", database: "Database", output: Output) -> N
     """All that a sign-off covers."""
     from rich.syntax import Syntax
 
-    from medpartd.cli.sql import print_result
+    from medpartd.cli.table_view import print_result
     from medpartd.report.wording import EXPECTED_REFUSAL
 
     turns: tuple[Turn, ...] = (question, *question.follow_ups)
@@ -115,7 +116,7 @@ def draft(
     hosted: Annotated[
         bool, typer.Option("--hosted", help="As --feedback, after fetching that of the hosted app.")
     ] = False,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Print a logged question as a draft for the question file, for a person to confirm."""
     from medpartd.project import Project

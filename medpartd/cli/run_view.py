@@ -1,10 +1,16 @@
-"""A run, and a comparison of two, for the terminal."""
+"""Runs and their comparisons, for the terminal."""
+
+from typing import Any
 
 from rich.padding import Padding
 from rich.text import Text
 
 from medpartd.cli.output import Output, plain
 from medpartd.cli.progress import STYLES
+from medpartd.cli.table_view import print_table
+from medpartd.evaluation import Evaluation
+from medpartd.report import side_by_side
+from medpartd.report.document import run_document
 from medpartd.report.findings import Findings
 from medpartd.report.wording import (
     caveats,
@@ -19,8 +25,28 @@ from medpartd.report.wording import (
 from medpartd.runs.comparison import Comparison, listed
 from medpartd.runs.models import Score
 from medpartd.runs.record import Record
+from medpartd.runs.side_by_side import SideBySide
 
 MAX_LISTED = 30
+
+
+def conclude(evaluations: list[Evaluation], output: Output) -> None:
+    """Show the runs that a command has made, and end it."""
+    for each in evaluations:
+        (_show_briefly if evaluations[1:] else show_run)(each.findings, output)
+        if each.gate.fail_on_regression and not each.record.run.baseline:
+            output.say("--fail-on-regression has no earlier run of this assistant to compare with.", "yellow")
+        for shortfall in each.shortfalls:
+            output.say(shortfall, "red")
+    documents = [run_document(each.findings) | {"shortfalls": each.shortfalls} for each in evaluations]
+    document: dict[str, Any] = documents[0] if len(documents) == 1 else {"runs": documents}
+    if table := evaluations[0].findings.side_by_side:
+        output.say("\nSide by side", "bold")
+        show_side_by_side(table, output)
+        for caveat in caveats(evaluations[-1].record.run) if evaluations[1:] else ():
+            output.say(caveat, "dim")
+        document["side_by_side"] = side_by_side.document(table)
+    output.finish(document, ok=all(each.passed for each in evaluations))
 
 
 def show_run(findings: Findings, output: Output) -> None:
@@ -56,8 +82,8 @@ def show_run(findings: Findings, output: Output) -> None:
     output.say(f"Report: {record.report_file}")
 
 
-def show_briefly(findings: Findings, output: Output) -> None:
-    """As one of several runs, whose scores the table after them gives."""
+def _show_briefly(findings: Findings, output: Output) -> None:
+    """For one of several runs: the table that follows has their scores."""
     record = findings.record
     output.say(f"\n{findings.title}: {record.run.conditions.assistant.description}", "bold")
     _show_errors(record, output)
@@ -67,6 +93,21 @@ def show_briefly(findings: Findings, output: Output) -> None:
     if advice := how_to_finish(record):
         output.say(advice, "yellow")
     output.say(f"Report: {record.report_file}")
+
+
+def show_side_by_side(runs: SideBySide, output: Output) -> None:
+    show_measures(runs, output)
+    output.say()
+    if differences := side_by_side.differences(runs):
+        print_table(output, differences[0], differences[1:])
+        output.say()
+    for line in side_by_side.conclusions(runs):
+        output.say(line)
+
+
+def show_measures(runs: SideBySide, output: Output) -> None:
+    header, *rows = side_by_side.measures(runs)
+    print_table(output, header, rows)
 
 
 def show_flips(comparison: Comparison, output: Output) -> None:

@@ -1,9 +1,13 @@
+"""`sample`."""
+
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output
+from medpartd.cli import options
+from medpartd.cli.output import Output
 from medpartd.partd.sample import DEFAULT_PRESCRIBERS, DEFAULT_SEED
 
 commands = typer.Typer()
@@ -16,11 +20,9 @@ def sample(
         int, typer.Option(help="How many there are in 2024. The real files have about 1,400,000.")
     ] = DEFAULT_PRESCRIBERS,
     seed: Annotated[int, typer.Option(help="The same seed and size give the same files.")] = DEFAULT_SEED,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write synthetic files for 2022 to 2024 in CMS's layout."""
-    import shlex
-
     from medpartd.partd.sample.write import write_sample
 
     output = Output(as_json)

@@ -7,17 +7,10 @@ from typing import Annotated
 import typer
 
 from medpartd.cli import options
-from medpartd.cli.output import JsonFlag, Output, QuestionsOption
+from medpartd.cli.output import Output
 from medpartd.runs import DEFAULT_ASK_COST, DEFAULT_DAILY_COST
 
 commands = typer.Typer()
-
-QuestionCost = Annotated[
-    float, typer.Option(min=0, metavar="USD", help="The most that one question may spend.")
-]
-DailyCost = Annotated[
-    float, typer.Option(min=0, metavar="USD", help="The most that all questions of a day (UTC) may spend.")
-]
 
 
 @commands.command()
@@ -25,17 +18,17 @@ def serve(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")
     ] = 8050,
-    questions: QuestionsOption = None,
+    questions: options.Questions = None,
     names: options.Assistants = None,
-    max_cost: QuestionCost = DEFAULT_ASK_COST,
-    max_daily_cost: DailyCost = DEFAULT_DAILY_COST,
+    max_cost: options.QuestionCost = DEFAULT_ASK_COST,
+    max_daily_cost: options.DailyCost = DEFAULT_DAILY_COST,
     browse: Annotated[bool, typer.Option("--open", help="Open it in a browser.")] = False,
     host: Annotated[str, typer.Option(help="Another address needs --iap-audience.")] = "127.0.0.1",
     iap_audience: Annotated[
         str | None,
         typer.Option(help="Serve only the Ask pages, to people whom IAP signed in for this service."),
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Serve the app: ask in a browser, turn feedback into questions, and read the runs."""
     from medpartd.assistants.choice import Choice

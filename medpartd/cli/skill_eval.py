@@ -7,7 +7,7 @@ import typer
 
 from medpartd.cli import options
 from medpartd.cli.context import current_suite
-from medpartd.cli.output import JsonFlag, Output, YesFlag
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 commands = typer.Typer()
@@ -32,8 +32,8 @@ def skill_eval(
     clean: Annotated[
         bool, typer.Option("--clean", help="First remove what earlier runs wrote to --out.")
     ] = False,
-    yes: YesFlag = False,
-    as_json: JsonFlag = False,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run an evals.json, and write the results in the Agent Skills format."""
     from medpartd.cli.run_view import show_run

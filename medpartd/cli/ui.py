@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output
+from medpartd.cli import options
+from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _RELOAD = 'mutation { reloadRepositoryLocation(repositoryLocationName: "medpartd
 @commands.command()
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Serve the Dagster UI on this machine only. Its sensors also show what was done outside it."""
     from medpartd.defs.instance import dagster_home, open_instance

@@ -10,6 +10,7 @@ import typer
 
 from medpartd.cli import hook
 from medpartd.cli.app import app
+from medpartd.cli.shell_gate import GATED
 from medpartd.errors import MedpartdError
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.paths import REPO
@@ -17,6 +18,8 @@ from medpartd_tests.support.paths import REPO
 ASKED = [
     "medpartd eval --yes",
     "medpartd eval --answers a.jsonl --grader strict --yes",
+    "medpartd --verbose eval --yes",
+    "medpartd eval --note --verbose --answers -y",
     "medpartd accept 3",
     "medpartd ask 'How many claims?' -y",
     "medpartd skill-eval evals.json --out results --yes",
@@ -63,6 +66,7 @@ LET_THROUGH = [
     "make demo test",
     "medpartd",
     "medpartd eval --help",
+    "medpartd eval --verbose --answers a.jsonl",
     "medpartd eval --answers eval/answers/mistakes.jsonl",
     "cd x && python -m medpartd eval --json --answers=a.jsonl 2>&1 | tail",
     "medpartd rejudge && medpartd diagnose",
@@ -97,7 +101,7 @@ def test_the_gate_asks_before_a_charge_and_is_otherwise_silent(command, send, ca
 def test_every_command_that_asks_for_consent_is_gated():
     commands = typer.main.get_command(app).commands
     asking = {name for name, command in commands.items() if "yes" in [each.name for each in command.params]}
-    assert asking | {"serve", "accept"} == set(hook.GATED)  # starting these is itself the consent
+    assert asking | {"serve", "accept"} == set(GATED)  # starting these is itself the consent
 
 
 def test_input_that_is_no_event_is_refused():

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pyarrow as pa
 
 from medpartd.cli.output import Output
-from medpartd.cli.sql import print_result
+from medpartd.cli.table_view import print_result
 from medpartd.databases.cells import json_rows
 
 

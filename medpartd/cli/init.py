@@ -5,9 +5,12 @@ from typing import Annotated
 
 import typer
 
-from medpartd.cli.output import JsonFlag, Output
+from medpartd.cli import options
+from medpartd.cli.output import Output
 
 commands = typer.Typer()
+
+_GET_DATA = "For data, run `medpartd demo` (a sample), or `medpartd download` and `medpartd load`."
 
 
 @commands.command()
@@ -22,13 +25,13 @@ def init(
     github: Annotated[
         bool, typer.Option("--github", help="Also write a GitHub Actions workflow that gates pull requests.")
     ] = False,
-    as_json: JsonFlag = False,
+    as_json: options.Json = False,
 ) -> None:
     """Copy the editable files into this folder, overwriting nothing."""
     from medpartd.suites.scaffold import extend_gitignore, scaffold
 
     output = Output(as_json)
-    own, advice = _database_project(database) if database is not None else (None, [])
+    own, advice = _database_project(database) if database is not None else (None, [_GET_DATA])
     created, kept = scaffold(Path.cwd(), skills=skills, github=github, own=own)
     for name in created:
         output.say(f"Created {name}")
