@@ -43,15 +43,17 @@ def rows(folder):
         "a report": f"/runs/{STORED}",
         "a report not yet written, with 10 failures": f"/runs/{STORED - 1}",
     }
-    with _served(folder) as reader:
+    with served(
+        folder, {"ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+    ) as reader:
         for name, path in pages.items():
             taken = time_call(lambda path=path: reader.get(path).raise_for_status(), repeats=1)
             yield Row(f"The app: {name}", f"{STORED} stored runs", taken, "the goal", Timing(GOAL_SECONDS))
 
 
 @contextmanager
-def _served(folder):
-    environment = os.environ | {"ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+def served(folder, env):
+    environment = os.environ | env
     command = [MEDPARTD, "serve", "--port", "0", "--json"]
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True

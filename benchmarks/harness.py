@@ -7,11 +7,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -62,29 +63,53 @@ def time_command(
             stdout=log,
             stderr=log,
         )
-        with ThreadPoolExecutor(1) as watcher:
-            ended = threading.Event()
-            peak = watcher.submit(_peak_of_all, process.pid, ended)
-            try:
-                _, status, usage = os.wait4(process.pid, 0)
-                seconds = time.perf_counter() - start
-            finally:
-                ended.set()
+        root = psutil.Process(process.pid)
+        with _watching_memory(lambda: [root, *root.children(recursive=True)]) as peak_mb:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in statuses:
             log.seek(0)
             raise RuntimeError(f"{command} failed:\n{log.read().decode(errors='replace')[-3000:]}")
-    return Timing(seconds, peak.result() / 1024**2 or None, usage.ru_utime + usage.ru_stime)
+    return Timing(seconds, peak_mb.result(), usage.ru_utime + usage.ru_stime)
 
 
-def _peak_of_all(pid: int, ended: threading.Event) -> int:
-    """The most resident bytes that the process and its descendants held together."""
-    peak = 0
-    while not ended.wait(0.1):
-        with suppress(psutil.Error):
-            root = psutil.Process(pid)
-            peak = max(peak, sum(each.memory_info().rss for each in (root, *root.children(recursive=True))))
-    return peak
+def time_servers(call: Callable[[], object]) -> Timing:
+    """Wall time of a call, with the memory and CPU time of all the processes that this one has started."""
+    servers = partial(psutil.Process().children, recursive=True)
+
+    def cpu_seconds() -> float:
+        total = 0.0
+        for each in servers():
+            with suppress(psutil.Error):
+                total += sum(each.cpu_times()[:4])  # its own, and that of its children that have ended
+        return total
+
+    before, start = cpu_seconds(), time.perf_counter()
+    with _watching_memory(servers) as peak_mb:
+        call()
+        seconds = time.perf_counter() - start
+    return Timing(seconds, peak_mb.result(), cpu_seconds() - before)
+
+
+@contextmanager
+def _watching_memory(processes: Callable[[], list[psutil.Process]]) -> Iterator[Future[float]]:
+    """Gives the most resident megabytes that they held together."""
+    ended = threading.Event()
+
+    def watch() -> float:
+        peak = 0
+        while True:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in processes()))
+            if ended.wait(0.1):
+                return peak / 1024**2
+
+    with ThreadPoolExecutor(1) as watcher:
+        try:
+            yield watcher.submit(watch)
+        finally:
+            ended.set()
 
 
 def copy_run(record, last_number: int) -> None:
