@@ -10,6 +10,7 @@ from medpartd.runs.comparison import listed
 from medpartd.runs.models import Preview
 
 FIRST_ROWS = 20
+_NUMBERS = (int, float)  # compared exactly, since a bool is an int too
 _GROUPED_FROM = 10_000  # so that a column of years has no separators
 
 
@@ -28,7 +29,7 @@ class Row(NamedTuple):
 
 
 def is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return type(value) in _NUMBERS
 
 
 def cell_text(value: Any, *, grouped: bool = True, precise: bool = False) -> str:
@@ -48,12 +49,14 @@ def cell_text(value: Any, *, grouped: bool = True, precise: bool = False) -> str
 
 
 def needs_grouping(column: Sequence[Any]) -> bool:
-    return any(is_number(value) and abs(value) >= _GROUPED_FROM for value in column)
+    return any(abs(value) >= _GROUPED_FROM for value in column if type(value) in _NUMBERS)
 
 
 def header(preview: Preview) -> list[Cell]:
     return [
-        Cell(name, any(is_number(row[at]) for row in preview.rows), differs=(None, at) in preview.marks)
+        Cell(
+            name, any(type(row[at]) in _NUMBERS for row in preview.rows), differs=(None, at) in preview.marks
+        )
         for at, name in enumerate(preview.columns)
     ]
 

@@ -1,13 +1,22 @@
-"""EVAL.md, EVAL_run<N>.md, and what the Dagster UI shows."""
+"""A run and the history as Markdown: EVAL_run<N>.md and EVAL.md."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from medpartd.judge.values import counted
 from medpartd.report import side_by_side, wording
 from medpartd.report.cells import shown_rows
 from medpartd.report.costs import cost
 from medpartd.report.findings import Findings
-from medpartd.report.markup import bullets, code_block, escape, paragraphs, prose, table, with_bold
+from medpartd.report.markup import (
+    block_quote,
+    bullets,
+    code_block,
+    escape,
+    paragraphs,
+    prose,
+    table,
+    with_bold,
+)
 from medpartd.report.turns import ShownTurn, shown_turns
 from medpartd.runs.comparison import describe_change, listed
 from medpartd.runs.history import History
@@ -15,11 +24,7 @@ from medpartd.runs.models import Judgment, Preview, Score, Status
 from medpartd.runs.record import Record
 from medpartd.runs.scores import QuestionScore
 
-__all__ = ["code_block", "dashboard", "escape", "history_page", "preview_table", "run_file_name", "run_page"]
-
-# Dagster stores the dashboard with every materialization, so its size is bounded.
-DASHBOARD_ROWS = 50
-_TAUGHT = ("glossary", "rules", "examples")
+_MOST_IDS = 50
 
 
 def run_file_name(record: Record) -> str:
@@ -45,12 +50,12 @@ def preview_table(preview: Preview) -> str:
 def run_page(findings: Findings) -> str:
     return paragraphs(
         f"# {escape(findings.title)}",
-        _summary(findings),
-        _section("Questions", _questions(findings.questions)),
-        _section("Failures", *_details(findings, "fail")),
-        _section("Not judged", *_details(findings, "error")),
-        _section("Possibly right by luck", _luck(findings)),
-        _section("Unsupported figures", _unsupported(findings)),
+        run_summary(findings),
+        section("Questions", _questions(findings.questions)),
+        section("Failures", *_details(findings, "fail")),
+        section("Not judged", *_details(findings, "error")),
+        section("Possibly right by luck", _luck(findings)),
+        section("Unsupported figures", unsupported_table(findings)),
     )
 
 
@@ -67,40 +72,17 @@ def history_page(history: History) -> str:
     )
 
 
-def dashboard(history: History, current_hashes: Mapping[str, str]) -> str:
-    """Reruns are listed apart from the last complete run, so retrying failures cannot raise its score."""
-    if not (latest := history.headline):
-        return paragraphs(
-            "# No complete run yet",
-            "Launch the `evaluate` job on every question.",
-            _reruns("Partial and incomplete runs", history.records, current_hashes),
-        )
-    findings = Findings(history, latest)
-    later = [
-        each for each in history.records if not each.number and each.run.started_at > latest.run.started_at
-    ]
-    changed = changed_since(latest, current_hashes)
-    return paragraphs(
-        f"# {escape(findings.title)}: the last complete run",
-        f"**Stale:** the {changed} changed after these answers were made." if changed else "",
-        _summary(findings),
-        _section("Failures", _failures(findings)),
-        _section("Unsupported figures", _unsupported(findings, DASHBOARD_ROWS)),
-        _reruns("Later reruns, not counted above", later, current_hashes),
-    )
-
-
 def _luck(findings: Findings) -> str:
     return bullets(
         f"**{escape(each.id)}:** {prose(each.detail)}" for found in findings.luck.values() for each in found
     )
 
 
-def _section(title: str, *blocks: str) -> str:
+def section(title: str, *blocks: str) -> str:
     return paragraphs(f"## {title}", *blocks) if any(blocks) else ""
 
 
-def _summary(findings: Findings) -> str:
+def run_summary(findings: Findings) -> str:
     run = findings.record.run
     facts = {
         "Answers": run.conditions.assistant.description,
@@ -117,16 +99,15 @@ def _summary(findings: Findings) -> str:
     levels = [_score_row(f"Level {level}", score) for level, score in findings.levels.items()]
     tags = [_score_row(escape(tag), score) for tag, score in findings.tags.items()]
     measures = ["Substantive", "95% interval", "Exact", "95% interval"]
+    together = findings.side_by_side
     return paragraphs(
         f"**{wording.score_line(findings.score)}.**",
         prose(wording.how_to_finish(findings.record)),
-        "\n>\n".join(f"> {escape(each)}" for each in wording.caveats(run)),
+        block_quote(wording.caveats(run)),
         bullets(f"**{name}:** {escape(value)}" for name, value in facts.items() if value),
         table(["Questions", *measures], levels),
         table(["Tag", *measures], tags) if tags else "",
-        _section("Side by side", side_by_side.markdown(findings.side_by_side))
-        if findings.side_by_side
-        else "",
+        section("Side by side", side_by_side.markdown(together)) if together else "",
         _comparison(findings),
     )
 
@@ -140,14 +121,14 @@ def _comparison(findings: Findings) -> str:
     if not (comparison := findings.comparison):
         return ""
     groups = {"Fixed": comparison.fixed, "Broke": comparison.broke, "Still failing": comparison.still_failing}
-    return _section(
+    return section(
         f"Against {escape(comparison.before.label)}",
         escape(comparison.conclusion),
-        bullets(f"**{name}:** {escape(listed(ids, DASHBOARD_ROWS))}" for name, ids in groups.items() if ids),
+        bullets(f"**{name}:** {escape(listed(ids, _MOST_IDS))}" for name, ids in groups.items() if ids),
     )
 
 
-def _verdict(question: QuestionScore) -> str:
+def qualified_verdict(question: QuestionScore) -> str:
     return escape(", ".join([wording.verdict_word(question), *wording.remarks(question)]))
 
 
@@ -157,28 +138,22 @@ def _questions(questions: list[QuestionScore]) -> str:
     for each in questions:
         usage = [escape(wording.usage_line(each.usage))] if metered else []
         rows.append(
-            [escape(each.id), str(each.info.level), escape(each.info.question), _verdict(each), *usage]
+            [
+                escape(each.id),
+                str(each.info.level),
+                escape(each.info.question),
+                qualified_verdict(each),
+                *usage,
+            ]
         )
     return table(["Id", "Level", "Question", "Verdict", *(["Usage"] if metered else [])], rows)
 
 
-def _failures(findings: Findings) -> str:
-    rows = []
-    for failure in list(findings.failures.values())[:DASHBOARD_ROWS]:
-        question = findings.record.questions[failure.id]
-        texts = (question.shown.reason, wording.category_words(failure.category), failure.fix_in)
-        rows.append([escape(failure.id), _verdict(question), *map(escape, texts)])
-    more = len(findings.failures) - len(rows)
-    return paragraphs(
-        table(["Id", "Verdict", "Reason", "Diagnosis", "Fix in"], rows) if rows else "",
-        f"And {more:,} more: `medpartd diagnose` lists them all." if more else "",
-    )
-
-
-def _unsupported(findings: Findings, limit: int | None = None) -> str:
+def unsupported_table(findings: Findings, limit: int | None = None) -> str:
     questions = [each for each in findings.questions if each.unsupported][:limit]
     rows = [
-        [escape(each.id), _verdict(each), escape(wording.unsupported_figures(each))] for each in questions
+        [escape(each.id), qualified_verdict(each), escape(wording.unsupported_figures(each))]
+        for each in questions
     ]
     return table(["Id", "Verdict", "Figures that no result bears out"], rows) if rows else ""
 
@@ -238,30 +213,3 @@ def _history_row(history: History, record: Record) -> list[str]:
         run.note,
     )
     return [f"[{record.number}]({run_file_name(record)})", *map(escape, texts)]
-
-
-def changed_since(record: Record, current_hashes: Mapping[str, str]) -> str:
-    hashes = record.run.conditions.hashes
-    return " and ".join(part for part in _TAUGHT if hashes.get(part) != current_hashes.get(part))
-
-
-def _reruns(title: str, records: list[Record], current_hashes: Mapping[str, str]) -> str:
-    rows = []
-    for record in reversed(records[-DASHBOARD_ROWS:]):
-        run, changed = record.run, changed_since(record, current_hashes)
-        verdicts = [f"{each.id} {wording.verdict_word(each)}" for each in record.questions.values()]
-        notes = (
-            "" if run.complete else f"incomplete: {wording.counts_line(record.score)}",
-            f"stale: the {changed} changed since" if changed else "",
-            run.note,
-        )
-        source = run.conditions.assistant.description
-        texts = (wording.moment(run.started_at), source, listed(verdicts), "; ".join(filter(None, notes)))
-        rows.append([escape(text) for text in texts])
-    earlier = len(records) - len(rows)
-    return _section(
-        title,
-        table(["Started", "Answers", "Verdicts", "Notes"], rows) if rows else "",
-        f"And {earlier:,} earlier." if earlier else "",
-        prose(wording.how_to_finish(records[-1])) if records else "",
-    )

@@ -51,5 +51,9 @@ def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
+def block_quote(lines: Iterable[str]) -> str:
+    return "\n>\n".join(f"> {escape(line)}" for line in lines)
+
+
 def paragraphs(*blocks: str) -> str:
     return "\n\n".join(filter(None, blocks))

@@ -2,10 +2,12 @@
 
 import base64
 import hashlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from medpartd.files import file_name
@@ -15,6 +17,14 @@ from medpartd.report.highlight import highlight, with_code
 from medpartd.runs.statistics import interval
 
 TEMPLATES = Path(__file__).with_name("templates")
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """In a private temporary folder. Compiling the report's templates would add 0.15 s to every run."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 @cache
@@ -27,12 +37,10 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    with suppress(OSError, RuntimeError):  # where there is no safe folder
+        made.bytecode_cache = _CompiledTemplates(pattern="medpartd-%s.jinja")
     made.globals.update(
-        say=wording,
-        side_by_side=side_by_side,
-        counted=counted,
-        cells=cells,
-        interval=interval,
+        say=wording, side_by_side=side_by_side, counted=counted, cells=cells, interval=interval
     )
     made.filters.update(
         highlight=highlight, with_code=with_code, anchor=lambda name: f"question-{file_name(name)}"

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from medpartd.report import side_by_side, wording
 from medpartd.report.findings import Findings
-from medpartd.report.markup import bullets, escape, paragraphs, printable, prose
+from medpartd.report.markup import block_quote, bullets, escape, paragraphs, printable, prose
 from medpartd.runs.comparison import Comparison, listed
 from medpartd.runs.privacy import without_reasons
 from medpartd.runs.record import Record
@@ -66,7 +66,6 @@ def summary(runs: Sequence[GatedRun]) -> str:
 def _of_run(gated: GatedRun) -> str:
     findings, comparison = gated.findings, gated.comparison
     run, questions = findings.record.run, _shareable(findings.record)
-    notes = [f"{each.topic}: {each.detail}." for each in wording.notices(run) if each.serious]
     broke = comparison.broke if comparison else []
     lines = [
         f"**{escape(each)}** broke: {escape(questions[each].info.question[:200])} "
@@ -84,7 +83,7 @@ def _of_run(gated: GatedRun) -> str:
         *(f"**{escape(each)}**" for each in gated.shortfalls),
         escape(f"Against {comparison.before.label}: {comparison.conclusion}") if comparison else "",
         bullets(lines),
-        "\n>\n".join(f"> {escape(each)}" for each in notes),
+        block_quote(each.line for each in wording.notices(run) if each.serious),
     )
 
 

@@ -1,5 +1,6 @@
-"""The one table of several runs, as plain text for the terminal and the page, as Markdown and as values."""
+"""Several runs in one table: as plain text for the terminal and the page, as Markdown, and as values."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from medpartd.report import wording
@@ -15,10 +16,9 @@ Rows = list[tuple[str, ...]]
 
 def measures(runs: SideBySide) -> Rows:
     """The heading first. A column is a run, as there are fewer of them than measures."""
-    columns = [_column(each) for each in runs.contenders]
-    if not any(each.score.errors for each in runs.contenders):
-        columns = [{name: cell for name, cell in each.items() if name != "Not judged"} for each in columns]
-    return [(name.strip("*"), *(each[name] for each in columns)) for name in columns[0]]
+    has_errors = any(each.score.errors for each in runs.contenders)
+    by_measure = zip(*(_column(each, has_errors) for each in runs.contenders), strict=True)
+    return [(row[0][0], *(cell for _, cell in row)) for row in by_measure]
 
 
 def differences(runs: SideBySide) -> Rows:
@@ -76,27 +76,22 @@ def document(runs: SideBySide) -> dict[str, Any]:
     }
 
 
-def _column(contender: Contender) -> dict[str, str]:
+def _column(contender: Contender, with_errors: bool) -> Iterator[tuple[str, str]]:
+    """Each cell, after the name of its row."""
     score, record, usd = contender.score, contender.record, contender.usd_per_right_answer
-    median, slowest, tries = contender.seconds(0.5), contender.seconds(0.95), contender.sql_tries
-    return {
-        "": contender.name,
-        "Run": str(record.number or record.run.id),
-        "Substantive": wording.metric(score, "substantive"),
-        "95% interval": wording.interval_text(score, "substantive"),
-        "Exact": wording.metric(score, "exact"),
-        "95% interval*": wording.interval_text(score, "exact"),
-        "Not judged": str(score.errors),
-        "Cost": wording.cost(record.run.usage),
-        "Cost per right answer": wording.dollars(usd)
-        if usd is not None
-        else _UNKNOWN
-        if score.substantive or score.errors
-        else "none right",
-        "Median time": _UNKNOWN if median is None else wording.duration(median),
-        "95th percentile": _UNKNOWN if slowest is None else wording.duration(slowest),
-        "SQL tries": _UNKNOWN if tries is None else f"{tries:.1f}",
-    }
+    yield "", contender.name
+    yield "Run", str(record.number or record.run.id)
+    for measure in wording.MEASURES:
+        yield measure.capitalize(), wording.metric(score, measure)
+        yield "95% interval", wording.interval_text(score, measure)
+    if with_errors:
+        yield "Not judged", str(score.errors)
+    yield "Cost", wording.cost(record.run.usage)
+    why_none = _UNKNOWN if score.substantive or score.errors else "none right"
+    yield "Cost per right answer", why_none if usd is None else wording.dollars(usd)
+    for name, share in (("Median time", 0.5), ("95th percentile", 0.95)):
+        yield name, _UNKNOWN if (seconds := contender.seconds(share)) is None else wording.duration(seconds)
+    yield "SQL tries", _UNKNOWN if contender.sql_tries is None else f"{contender.sql_tries:.1f}"
 
 
 def _verdict(contender: Contender, question_id: str) -> str:

@@ -31,9 +31,13 @@ class Notice(NamedTuple):
     detail: str
     serious: bool = True
 
+    @property
+    def line(self) -> str:
+        return f"{self.topic}: {self.detail.rstrip('.')}."
+
 
 def percent(rate: float) -> str:
-    """Never rounds to all or to none."""
+    """Shows 0% or 100% only where that is exact."""
     whole = round(rate * 100)
     if 0 < rate < 1 and whole in (0, 100):
         return f"{min(max(rate, 0.001), 0.999):.1%}"
@@ -53,7 +57,7 @@ def fraction(score: Score, measure: Measure) -> str:
 
 
 def metric(score: Score, measure: Measure) -> str:
-    """An incomplete score has no percentage: of all questions it is too low, and of some a guess."""
+    """An incomplete score has no percentage, which would count unjudged questions as wrong or ignore them."""
     if score.errors:
         return fraction(score, measure) + (f", {score.errors:,} not" if score.judged else "")
     return f"{fraction(score, measure)} ({percent(score.passes(measure) / (score.total or 1))})"
@@ -98,6 +102,13 @@ def counts_line(score: Score) -> str:
     if score.unsupported:
         parts.append(f"{score.unsupported:,} with unsupported figures")
     return ", ".join(parts)
+
+
+def run_heading(record: Record) -> str:
+    """Only a whole, complete run has a number."""
+    if record.number:
+        return record.label.capitalize()
+    return "Partial run" if record.run.complete else "Incomplete run"
 
 
 def how_to_finish(record: Record) -> str:
@@ -170,9 +181,9 @@ def verdict_word(question: QuestionScore) -> str:
 def remarks(question: QuestionScore) -> list[str]:
     """What qualifies a verdict."""
     tries, judged = len(question.attempts), question.judged
+    passed = f"{question.passes} of {judged}{' judged' if judged < tries else ''} passed"
     said = {
-        f"{question.passes} of {judged}{' judged' if judged < tries else ''} passed": tries > 1
-        and judged > 0,
+        passed: tries > 1 and judged > 0,
         counted(len(question.unsupported), "unsupported figure"): bool(question.unsupported),
         "through accept_sql": question.through_accept_sql,
         **{PASS_MARK_WORDS[mark]: True for mark in question.pass_marks},
@@ -209,7 +220,7 @@ def notices(run: Run) -> list[Notice]:
 
 
 def caveats(run: Run) -> list[str]:
-    return [f"{each.topic}: {each.detail.rstrip('.')}." for each in notices(run)]
+    return [each.line for each in notices(run)]
 
 
 def _verification(run: Run) -> Notice:

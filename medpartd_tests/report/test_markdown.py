@@ -1,8 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medpartd.report.markdown import code_block, dashboard, escape, preview_table
-from medpartd.report.markup import prose
+from medpartd.report.dashboard import dashboard
+from medpartd.report.markdown import preview_table
+from medpartd.report.markup import code_block, escape, prose
 from medpartd.runs.history import History
 from medpartd.runs.models import Preview
 from medpartd_tests.report.pages import MARKUP, rendered, table_rows

@@ -6,9 +6,10 @@ from medpartd.assistants.answer import Answer, Exchange
 from medpartd.assistants.content_blocks import read_message
 from medpartd.diagnosis.diagnose import diagnose
 from medpartd.report import timeline
+from medpartd.report.dashboard import dashboard
 from medpartd.report.findings import Findings
 from medpartd.report.highlight import highlight
-from medpartd.report.markdown import dashboard, run_page
+from medpartd.report.markdown import run_page
 from medpartd.report.publish import publish
 from medpartd.report.pull_request import GatedRun, summary
 from medpartd.report.question_labels import short_labels

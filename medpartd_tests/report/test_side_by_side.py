@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from medpartd.report.markdown import dashboard
+from medpartd.report.dashboard import dashboard
 from medpartd.runs.statistics import holm, percentile
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.messages_server import answer, run_sql

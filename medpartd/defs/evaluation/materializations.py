@@ -13,7 +13,8 @@ from medpartd.defs.question_sets import SetOutline
 from medpartd.diagnosis.diagnose import Diagnoser, Failure
 from medpartd.files import digest
 from medpartd.report import wording
-from medpartd.report.markdown import changed_since, dashboard, preview_table, turn_by_turn
+from medpartd.report.dashboard import changed_since, dashboard
+from medpartd.report.markdown import preview_table, turn_by_turn
 from medpartd.report.markup import code_block, escape, paragraphs, prose
 from medpartd.report.turns import shown_turns
 from medpartd.runs.history import History, history_of

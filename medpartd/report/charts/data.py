@@ -33,9 +33,7 @@ class Datum(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
-    specs: dict[str, dict[str, Any]] = field(
-        default_factory=dict
-    )  # Vega-Lite, by the screens that each suits
+    specs: dict[str, dict[str, Any]] = field(default_factory=dict)  # Vega-Lite, for each size of screen
     legend: dict[str, str] = field(default_factory=dict)  # the name of each label's colour in figure.css
     remarks: list[str] = field(default_factory=list)
 
