@@ -60,6 +60,10 @@ class Asked(BaseModel):
         """A reply that only redraws has no result of its own."""
         return self.result or self.charted
 
+    @property
+    def shown_sql(self) -> str | None:
+        return self.sql or (self.charted.sql if self.charted else None)
+
 
 class Chat(BaseModel):
     id: str = Field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{uuid.uuid4().hex[:4]}")
@@ -69,8 +73,11 @@ class Chat(BaseModel):
     def find(self, asked_id: str) -> Asked | None:
         return next((each for each in self.asked if each.id == asked_id), None)
 
+    def before(self, asked: Asked) -> list[Asked]:
+        return self.asked[: self.asked.index(asked)]
+
     def reuses_a_result(self, asked: Asked) -> bool:
-        earlier = self.asked[: self.asked.index(asked)]
+        earlier = self.before(asked)
         return bool(asked.shown) and any(asked.shown in (each.result, each.charted) for each in earlier)
 
 

@@ -1,6 +1,7 @@
 """From a question that someone asked to an entry of a question file, for a person to confirm."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from medpartd.errors import MedpartdError
@@ -8,6 +9,7 @@ from medpartd.project import Project
 from medpartd.runs.feedback import Feedback, Inbox
 from medpartd.runs.question_log import events_file, read_events
 from medpartd.suites.editing import question_yaml
+from medpartd.suites.questions import Refusal
 
 
 class Draft(NamedTuple):
@@ -27,12 +29,12 @@ def draft_question(project: Project, event_id: str | None) -> Draft:
     if not events:
         raise MedpartdError("no such question is logged; `medpartd ask` logs one", file=events_file(project))
     event = events[-1]
-    return _draft(event["id"], event["question"], event["sql"], event.get("database", ""), [])
+    return _draft(event["id"], event["question"], event.get("database", ""), event["sql"])
 
 
 def draft_feedback(project: Project) -> list[Draft]:
-    """Of each answer with SQL that a reader marked, and that nobody has dealt with."""
-    return [_of_feedback(each) for each in Inbox.of(project).waiting() if each.sql]
+    """Of each marked reply that nobody has dealt with, if it has SQL or was right to decline."""
+    return [_of_feedback(each) for each in Inbox.of(project).waiting() if each.sql or each.right_refusal]
 
 
 def _began_a_conversation(event: dict[str, Any]) -> bool:
@@ -44,15 +46,26 @@ def _of_feedback(feedback: Feedback) -> Draft:
         f"A reader marked this answer {feedback.mark}{': ' if feedback.comment else '.'}{feedback.comment}"
     ]
     remarks += [f"It followed: {each}" for each in feedback.earlier_questions]
-    return _draft(feedback.id, feedback.question, feedback.sql, feedback.database, remarks)
+    return _draft(
+        feedback.id, feedback.question, feedback.database, feedback.sql, feedback.right_refusal, remarks
+    )
 
 
-def _draft(event_id: str, question: str, sql: str | None, database: str, remarks: list[str]) -> Draft:
-    if not sql:
+def _draft(
+    event_id: str,
+    question: str,
+    database: str,
+    sql: str | None,
+    expect: Refusal | None = None,
+    remarks: Sequence[str] = (),
+) -> Draft:
+    if not (sql or expect):
         raise MedpartdError(f"The answer to “{question}” held no SQL, so there is nothing to draft.")
-    fields = {"id": f"draft-{event_id}", "level": 1, "question": question, "expected_sql": sql}
+    fields: dict[str, Any] = {"id": f"draft-{event_id}", "level": 1, "question": question}
+    fields |= {"expect": expect} if expect else {"expected_sql": sql}
     fields |= {"database": database} if database else {}
-    check = f"Model-written and unconfirmed: check the SQL, then run `medpartd review {fields['id']}`."
+    doubted = "the refusal" if expect else "the SQL"
+    check = f"Model-written and unconfirmed: check {doubted}, then run `medpartd review {fields['id']}`."
     comments = "".join(f"# {_one_line(each)}\n" for each in (check, *remarks))
     return Draft(fields, comments + question_yaml(fields))
 

@@ -1,4 +1,4 @@
-"""What readers said of answers. Each remark is a file that holds all it needs, so it can be copied here."""
+"""What readers said of answers. Each remark is one self-contained file, to be copied from a hosted app."""
 
 import re
 from contextlib import suppress
@@ -18,6 +18,7 @@ from medpartd.suites.questions import Refusal
 from medpartd.suites.suite import Suite
 
 Mark = Literal["right", "wrong"]
+MAX_COMMENT_CHARACTERS = 2000
 
 
 class Feedback(BaseModel):
@@ -39,17 +40,20 @@ class Feedback(BaseModel):
     def on(
         cls, suite: Suite, chat: Chat, asked: Asked, *, mark: Mark, comment: str, person: str
     ) -> "Feedback":
-        earlier = chat.asked[: chat.asked.index(asked)]
         return cls(
             **asked.model_dump(include={"id", "question", "text", "declined", "assistant"}),
-            sql=asked.sql or (asked.charted.sql if asked.charted else None),
-            earlier_questions=[each.question for each in earlier if each.answered],
+            sql=asked.shown_sql,
+            earlier_questions=[each.question for each in chat.before(asked) if each.answered],
             questions_file=suite.project.portable(suite.questions.file),
             database=chat.database,
             mark=mark,
             comment=comment,
             person=person,
         )
+
+    @property
+    def right_refusal(self) -> Refusal | None:
+        return self.declined if self.mark == "right" else None
 
 
 @dataclass(frozen=True)
@@ -72,21 +76,21 @@ class Inbox:
     def waiting(self) -> list[Feedback]:
         """Those that nobody has dealt with: the wrong answers first, then the newest."""
         names = {file.name for file in self.folder.glob("*")}
-        stored = filter(None, (self.find(name[:-5]) for name in names if name.endswith(".json")))
-        waiting = (each for each in stored if _closing(each) not in names)
+        stored = filter(None, (self.find(name.removesuffix(".json")) for name in names))
+        waiting = (each for each in stored if _outcome_file(each) not in names)
         return sorted(waiting, key=lambda each: (each.mark == "wrong", each.time), reverse=True)
 
     def close(self, feedback: Feedback, outcome: str) -> None:
-        write_text(self.folder / _closing(feedback), outcome)
+        write_text(self.folder / _outcome_file(feedback), outcome)
 
     def reopen(self, feedback: Feedback) -> None:
-        (self.folder / _closing(feedback)).unlink(missing_ok=True)
+        (self.folder / _outcome_file(feedback)).unlink(missing_ok=True)
 
     def outcome(self, feedback: Feedback) -> str | None:
-        file = self.folder / _closing(feedback)
+        file = self.folder / _outcome_file(feedback)
         return file.read_text(encoding="utf-8") if file.exists() else None
 
 
-def _closing(feedback: Feedback) -> str:
-    """Named by the feedback's time, so it stays closed when fetched again, and reopens when changed."""
+def _outcome_file(feedback: Feedback) -> str:
+    """The file that marks it as dealt with. Its name has the time, so a changed remark waits again."""
     return f"{feedback.id}.{feedback.time:%Y%m%d%H%M%S%f}.closed"

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
 from medpartd.errors import MedpartdError
-from medpartd.web import ask_pages, data_page, review_pages, run_pages
+from medpartd.web import ask_pages, data_page, feedback_pages, review_pages, run_pages
 from medpartd.web.answering import open_answering
 from medpartd.web.iap import SignIn
 from medpartd.web.pages import asset, error_page, route
@@ -33,7 +33,7 @@ def make_app(site: Site, sign_in: SignIn | None = None) -> Starlette:
 
     if not site.hosted:
         import_module("medpartd.diagnosis.rules")  # now, so that the first report does not wait for it
-    for_the_team = [] if site.hosted else [*review_pages.ROUTES, *run_pages.ROUTES]
+    for_the_team = [] if site.hosted else [*review_pages.ROUTES, *feedback_pages.ROUTES, *run_pages.ROUTES]
     return Starlette(
         routes=[route("/static/{name}", asset), *ask_pages.ROUTES, *data_page.ROUTES, *for_the_team],
         middleware=[Middleware(Protection, sign_in=sign_in)],

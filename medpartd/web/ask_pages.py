@@ -1,47 +1,23 @@
 """Ask: conversations, their answers, and a reader's feedback on them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import get_args
 
-from markupsafe import Markup
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from medpartd.assistants.answer import Exchange
-from medpartd.assistants.tools import MAX_CHART_ROWS, Chart
-from medpartd.databases.cells import json_rows
 from medpartd.errors import MedpartdError
-from medpartd.report.charts.figure import chart_figure
-from medpartd.runs.asking import MAX_QUESTION_CHARACTERS, plain_chart
+from medpartd.runs.asking import MAX_QUESTION_CHARACTERS
 from medpartd.runs.chats import Asked, Chat
-from medpartd.runs.feedback import Feedback, Mark
-from medpartd.runs.models import Preview
+from medpartd.runs.feedback import MAX_COMMENT_CHARACTERS, Feedback, Mark
 from medpartd.suites.suite import Suite
+from medpartd.web.cards import card_of, steps_so_far
 from medpartd.web.pages import Visit, go_to, not_found, route
 from medpartd.web.replay import replayable
-from medpartd.web.results import first_rows
 from medpartd.web.spreadsheet import csv_chunks
 
 _LISTED_CHATS = 30
 _EXAMPLES = 6
 _SHORT_EXAMPLE = 110  # characters
-_CHART_BUTTONS = ("bar", "line")
-MAX_COMMENT_CHARACTERS = 2000
-
-
-@dataclass(frozen=True)
-class Shown:
-    """One question of a chat, with all that its card shows."""
-
-    asked: Asked
-    address: str
-    steps: list[str] | None = None  # while it is being answered
-    preview: Preview | None = None
-    chart: Chart | None = None
-    figure: Markup | None = None
-    chart_kinds: tuple[str, ...] = ()
-    feedback: Feedback | None = None
 
 
 def home(visit: Visit) -> Response:
@@ -78,17 +54,19 @@ def delete(visit: Visit) -> Response:
     return go_to("/")
 
 
-def card(visit: Visit) -> Response:
+def card_page(visit: Visit) -> Response:
     """One question by itself, for the script to put in its place."""
     chat, asked = _asked(visit)
-    return visit.page("card", chat=chat, shown=_shown(visit, chat, asked, visit.field("chart")))
+    return visit.page("card", chat=chat, card=card_of(visit, chat, asked, visit.field("chart")))
 
 
 def state(visit: Visit) -> Response:
     """The last question, for the check after a deploy."""
     chat = _chat(visit)
     last = chat.asked[-1]
-    return JSONResponse({"under_way": _steps(visit, chat, last) is not None, **last.model_dump(mode="json")})
+    return JSONResponse(
+        {"under_way": steps_so_far(visit, chat, last) is not None, **last.model_dump(mode="json")}
+    )
 
 
 def download(visit: Visit) -> Response:
@@ -126,7 +104,7 @@ def _chat_page(visit: Visit, chat: Chat | None, problem: str = "", typed: str = 
         chats=listed[:_LISTED_CHATS] if limit else listed,
         more_chats=len(listed) == limit,
         chat=chat,
-        cards=[_shown(visit, chat, each, kinds.get(each.id, "")) for each in chat.asked] if chat else [],
+        cards=[card_of(visit, chat, each, kinds.get(each.id, "")) for each in chat.asked] if chat else [],
         examples=[] if chat else _examples(visit, suite),
         problem=problem,
         typed=typed,
@@ -135,12 +113,12 @@ def _chat_page(visit: Visit, chat: Chat | None, problem: str = "", typed: str = 
 
 
 def _examples(visit: Visit, suite: Suite) -> list[str]:
-    """From each level in turn, to show the range. Long ones come last."""
-    able = replayable(suite) if visit.site.unusable else None
+    """One from each level in turn, to show the range. Within a level, long ones come last."""
+    answerable = replayable(suite) if visit.site.unusable else None
     usable = [
         each
         for each in suite.questions.questions
-        if each.expected_sql and not each.hint and (able is None or each.question in able)
+        if each.expected_sql and not each.hint and (answerable is None or each.question in answerable)
     ]
     places: dict[int, int] = {}
     ranked = []
@@ -148,49 +126,6 @@ def _examples(visit: Visit, suite: Suite) -> list[str]:
         places[question.level] = places.get(question.level, 0) + 1
         ranked.append((places[question.level], question.level, question.question))
     return [question for *_, question in sorted(ranked)][:_EXAMPLES]
-
-
-def _shown(visit: Visit, chat: Chat, asked: Asked, wanted_chart: str) -> Shown:
-    address, chats = f"/chats/{chat.id}/{asked.id}", visit.chats
-    if (steps := _steps(visit, chat, asked)) is not None:
-        return Shown(asked, address, steps)
-    feedback = visit.site.inbox.find(asked.id)
-    if not asked.shown:
-        return Shown(asked, address, feedback=feedback)
-    table = chats.table(chat, asked.shown, MAX_CHART_ROWS + 1)
-    preview = first_rows(table, asked.shown.row_count)
-    if asked.charted and asked.charted != asked.shown:
-        table = chats.table(chat, asked.charted, MAX_CHART_ROWS + 1)
-    chart = asked.chart
-    drawable = chart or plain_chart(table, "bar")
-    offered: dict[str, Chart] = {}
-    if drawable:
-        offered = {kind: drawable.model_copy(update={"kind": kind}) for kind in _CHART_BUTTONS}
-        offered |= {each.kind: each for each in (plain_chart(table, "map"), drawable) if each}
-    chart = None if wanted_chart == "none" else offered.get(wanted_chart, chart)
-    figure = chart_figure(chart, table.column_names, json_rows(table)) if chart else None
-    return Shown(asked, address, None, preview, chart, figure, tuple(offered), feedback)
-
-
-def _steps(visit: Visit, chat: Chat, asked: Asked) -> list[str] | None:
-    asking = visit.answering.under_way(visit.chats, chat.id)
-    return list(_progress(asking.exchange)) if asking and asking.asked is asked else None
-
-
-def _progress(exchange: Exchange) -> Iterator[str]:
-    yield "Reading the question"
-    for use in exchange.tool_uses():
-        yield (
-            "Running a query"
-            if use.sql
-            else "Drawing a chart"
-            if use.name == "draw_chart"
-            else "Looking it up"
-        )
-        if use.result:
-            yield "Correcting a mistake" if use.failed else "Reading the result"
-    if exchange.finished:
-        yield "Fetching the table"
 
 
 def _chat(visit: Visit) -> Chat:
@@ -217,7 +152,7 @@ ROUTES = [
     route("/chats/{chat}/stop", stop, "POST"),
     route("/chats/{chat}/delete", delete, "POST"),
     route("/chats/{chat}/state", state),
-    route("/chats/{chat}/{asked}", card),
+    route("/chats/{chat}/{asked}", card_page),
     route("/chats/{chat}/{asked}/result.csv", download),
     route("/chats/{chat}/{asked}/feedback", give_feedback, "POST"),
 ]

@@ -33,7 +33,7 @@ class SignIn:
             )
         except (ValueError, TypeError, GoogleAuthError):
             return None
-        return claims.get("email") or None if claims.get("iss") == _ISSUER else None
+        return claims.get("email") if claims.get("iss") == _ISSUER else None
 
     def _key(self, key_id: str) -> str | None:
         """Raises requests.RequestException when the keys cannot be had."""

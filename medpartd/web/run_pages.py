@@ -1,5 +1,7 @@
 """Runs: the history, each report, and two runs compared. Nothing here starts one."""
 
+from contextlib import suppress
+
 from starlette.responses import HTMLResponse, Response
 
 from medpartd.errors import MedpartdError
@@ -31,20 +33,17 @@ def runs_page(visit: Visit) -> Response:
 
 
 def report(visit: Visit) -> Response:
-    """The report is a file with a policy of its own. A run that came through git has none yet."""
+    """A run that came through git has no report yet, so it is written here."""
     history = history_of(visit.site.suite)
     record = _find(history, visit.part("run"))
-    file = record.report_file
-    if (
-        record.run.finished_at
-        and file.exists()
-        and file.stat().st_mtime >= record.run.finished_at.timestamp()
-    ):
+    file, finished = record.report_file, record.run.finished_at
+    if finished and file.exists() and file.stat().st_mtime >= finished.timestamp():
         html = file.read_text(encoding="utf-8")
     else:
         html = report_page(Findings(history, record))
-        write_text(file, html)
-    policy = {"content-security-policy": "frame-ancestors 'none'"}
+        with suppress(OSError):  # the records may be read-only
+            write_text(file, html)
+    policy = {"content-security-policy": "frame-ancestors 'none'"}  # the report states the rest itself
     return HTMLResponse(html.replace("<main>", _WAY_BACK, 1).encode(errors="replace"), headers=policy)
 
 

@@ -61,7 +61,8 @@ class Site:
         suite.require_data()
         fingerprint = suite.data.info.fingerprint
         if self._fingerprints.get(database) != fingerprint:
-            self._fingerprints[database], self._edited = fingerprint, []
+            self._fingerprints[database] = fingerprint
+            self._edited = []  # so that the pages' suite is opened anew too
         return suite
 
     def assistant(self, suite: Suite) -> Assistant:

@@ -139,6 +139,14 @@ def test_a_question_edited_meanwhile_is_neither_overwritten_nor_signed(reader, s
     assert shop.file.read_text() == edited
 
 
+def test_a_refusal_that_was_marked_right_is_drafted_as_one(reader):
+    reader.mark(reader.ask("What is the weather?"), "right")
+    reader.mark(reader.ask("Did the weather change our sales?"), "wrong")
+    Path("drafts.yaml").write_text(medpartd("draft", "--feedback").stdout)
+    (question,) = read_questions(Path("drafts.yaml")).questions
+    assert (question.question, question.expect) == ("What is the weather?", "decline")
+
+
 def test_draft_reads_the_feedback(reader):
     asked = reader.ask("Sales by city?")
     reader.mark(asked, "wrong", "No.\n- id: more\u2028- id: most")

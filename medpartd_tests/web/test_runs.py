@@ -20,6 +20,16 @@ def test_the_history_a_report_and_a_comparison(reader, shop):
     assert 'href="/runs"' in stored
 
 
+def test_a_report_opens_where_it_cannot_be_stored(reader, shop, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError("read-only")
+
+    shop.set_questions(question("a"))
+    shop.evaluate(answers=shop.answers(a=TOTAL)).report_file.unlink()
+    monkeypatch.setattr("medpartd.web.run_pages.write_text", refuse)
+    assert "Substantive accuracy 100%" in words(reader.get("/runs/1"))
+
+
 def test_an_incomplete_run_has_no_percentage(reader, shop):
     shop.set_questions(question("a"), question("b", "SELECT nope FROM sales"))
     shop.evaluate(answers=shop.answers(a=TOTAL, b=TOTAL))
