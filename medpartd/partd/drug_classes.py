@@ -4,15 +4,9 @@ A word of a name belongs to a class if it has the class's stem, which catches dr
 is a known member or the start of one, which catches what CMS shortens to fit 30 characters.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _NAME_WIDTH = 30
 _SHORTEST_ABBREVIATION = 6
@@ -134,14 +128,7 @@ def classes_of(generic_name: str) -> list[str]:
     ]
 
 
-def drug_class_table(generic_names: Iterable[str]) -> pa.Table:
+def drug_class_rows(generic_names: Iterable[str]) -> list[tuple[str, str, str]]:
     """A row for each name, in upper case, and each class that it belongs to."""
-    import pyarrow as pa
-
-    rows = [
-        {"gnrc_name_norm": name, "drug_class": drug_class, "class_name": CLASS_NAMES[drug_class]}
-        for name in sorted({name.upper() for name in generic_names if name})
-        for drug_class in classes_of(name)
-    ]
-    columns = ("gnrc_name_norm", "drug_class", "class_name")
-    return pa.Table.from_pylist(rows, pa.schema([(column, pa.string()) for column in columns]))
+    names = sorted({name.upper() for name in generic_names})
+    return [(name, drug_class, CLASS_NAMES[drug_class]) for name in names for drug_class in classes_of(name)]

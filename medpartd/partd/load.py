@@ -1,23 +1,27 @@
 """A load: every file is converted and checked first, then all are put in place together."""
 
+import json
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.json
 import pyarrow.parquet as pq
 
 from medpartd.databases.bigquery import client
 from medpartd.databases.opening import Connect
+from medpartd.databases.protocol import Table
 from medpartd.errors import MedpartdError
 from medpartd.partd.dataset import Dataset, open_store
 from medpartd.partd.download import downloaded
-from medpartd.partd.drug_classes import drug_class_table
+from medpartd.partd.drug_classes import drug_class_rows
 from medpartd.partd.events import FileDone, Note, Notify, ask_consent, ignore
 from medpartd.partd.manifest import Manifest, Part, rows_digest
 from medpartd.partd.reading.convert import convert
 from medpartd.partd.reading.sources import SourceFile, find_sources
-from medpartd.partd.states import state_table
+from medpartd.partd.states import STATES
 from medpartd.partd.store import Store
 from medpartd.partd.tables import DRUG_CLASS, STATE
 from medpartd.project import Project
@@ -76,19 +80,20 @@ def _load(store: Store, sources: Sequence[SourceFile], yes: bool, notify: Notify
         with store.loading(notify) as scratch:
             before = store.manifest()
             files = dict(_convert_changed(store, before, sources, scratch, notify))
-            for risk in filter(
-                None, (_shrinking(before, list(files)), store.risk_of(files) if files else None)
-            ):
-                _ask_about(risk, yes, notify)
+            if files:
+                _ask_about(_shrinking(before, files), yes, notify)
+                _ask_about(store.risk_of(files), yes, notify)
             files |= _write_derived(store, before.with_parts(files), scratch)
             after = before.with_parts(files)
             if files:
                 logger.info("Storing %s", ", ".join(part.label for part in files))
                 store.commit(after, files)
                 # In a shared store, another machine's year may have landed meanwhile.
-                if stale := _write_derived(store, after := store.manifest(), scratch):
-                    store.commit(after := after.with_parts(stale), stale)
-                    files |= stale
+                after = store.manifest()
+                if rebuilt := _write_derived(store, after, scratch):
+                    after = after.with_parts(rebuilt)
+                    store.commit(after, rebuilt)
+                    files |= rebuilt
     except OSError as error:
         raise MedpartdError(f"The load failed, and the earlier data is unchanged: {error}") from error
     given = {(source.table, source.year) for source in sources}
@@ -125,7 +130,7 @@ def _came_from(part: Part, source: SourceFile) -> bool:
     return part.origin.stamp == file.stamp() or part.content == file.content_hash()
 
 
-def _shrinking(manifest: Manifest, parts: Sequence[Part]) -> str | None:
+def _shrinking(manifest: Manifest, parts: Collection[Part]) -> str | None:
     shrinking = [
         f"{new.label} from {old.rows:,} rows to {new.rows:,}"
         for new in parts
@@ -134,7 +139,9 @@ def _shrinking(manifest: Manifest, parts: Sequence[Part]) -> str | None:
     return f"This load would shrink {', and '.join(shrinking)}." if shrinking else None
 
 
-def _ask_about(risk: str, yes: bool, notify: Notify) -> None:
+def _ask_about(risk: str | None, yes: bool, notify: Notify) -> None:
+    if risk is None:
+        return
     if yes:
         notify(Note(risk))
     elif not ask_consent(f"{risk} Go ahead?", notify):
@@ -142,9 +149,10 @@ def _ask_about(risk: str, yes: bool, notify: Notify) -> None:
 
 
 def _write_derived(store: Store, manifest: Manifest, scratch: Path) -> dict[Part, Path]:
-    generic_names = sorted({name for part in manifest.parts for name in part.generic_names})
+    generic_names = (name for part in manifest.parts for name in part.generic_names)
     files = {}
-    for table, rows in ((DRUG_CLASS, drug_class_table(generic_names)), (STATE, state_table())):
+    for table, values in ((DRUG_CLASS, drug_class_rows(generic_names)), (STATE, STATES)):
+        rows = _as_arrow(table, values)
         content = rows_digest(rows.to_pylist())
         held = _intact_part(store, manifest, table.short_name, None)
         if not held or held.content != content:
@@ -152,3 +160,11 @@ def _write_derived(store: Store, manifest: Manifest, scratch: Path) -> dict[Part
             pq.write_table(rows, path, compression="zstd")
             files[Part.of_file(path, table=table.short_name, rows=rows.num_rows, content=content)] = path
     return files
+
+
+def _as_arrow(table: Table, rows: Sequence[Sequence[object]]) -> pa.Table:
+    """By way of JSON: given Python values, Arrow imports pandas, which takes longer than a small load."""
+    schema = pa.schema((column.name, column.type.lower()) for column in table.columns)
+    lines = "\n".join(json.dumps(dict(zip(schema.names, row, strict=True))) for row in rows)
+    options = pyarrow.json.ParseOptions(explicit_schema=schema)
+    return pyarrow.json.read_json(pa.BufferReader(f"{lines}\n".encode()), parse_options=options)

@@ -1,13 +1,8 @@
 """The `state` table: the 62 places that CMS's files name."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from medpartd.us_states import US_STATES, read_places
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class State(NamedTuple):
@@ -28,10 +23,3 @@ _ELSEWHERE = {
 }
 
 STATES = tuple(sorted(State(*place, place in US_STATES) for place in (*US_STATES, *read_places(_ELSEWHERE))))
-
-
-def state_table() -> pa.Table:
-    import pyarrow as pa
-
-    names = ["state_abrvtn", "state_name", "state_fips", "region", "is_state"]
-    return pa.table([list(column) for column in zip(*STATES, strict=True)], names=names)

@@ -63,6 +63,9 @@ def _count_lines(data: bytes) -> int:
 
 def map_in_order(work: Callable[[LineBlock], T], blocks: Iterable[LineBlock]) -> Iterator[T]:
     """Like Executor.map, but reads only a few blocks ahead."""
+    # Once glibc has freed this much in one piece, it keeps the memory of used blocks for the next ones.
+    # Otherwise it hands them back to the system, and fetching them again takes a tenth of a load.
+    bytes(30 * 2**20)
     pending: deque[Future[T]] = deque()
     pool = ThreadPoolExecutor(_WORKERS)
     try:

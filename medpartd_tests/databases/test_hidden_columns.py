@@ -1,17 +1,17 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from medpartd.databases.embedded.database import EmbeddedDatabase
 from medpartd.databases.googlesql.hidden_columns import unhide_columns
-from medpartd.partd.drug_classes import drug_class_table
 from medpartd.partd.tables import DRUG_CLASS
 
 
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
-    import pyarrow.parquet as pq
-
     file = tmp_path_factory.mktemp("classes") / "classes.parquet"
-    pq.write_table(drug_class_table(["OMEPRAZOLE", "SIMVASTATIN"]), file)
+    columns = [["OMEPRAZOLE", "SIMVASTATIN"], ["PPI", "STATIN"], ["Proton pump inhibitors", "Statins"]]
+    pq.write_table(pa.table(columns, [column.name for column in DRUG_CLASS.columns]), file)
     return EmbeddedDatabase({DRUG_CLASS: [file]})
 
 

@@ -2,8 +2,7 @@ import csv
 
 import pytest
 
-from medpartd.partd.drug_classes import CLASS_NAMES, classes_of, drug_class_table
-from medpartd.partd.tables import DRUG_CLASS
+from medpartd.partd.drug_classes import CLASS_NAMES, classes_of, drug_class_rows
 from medpartd_tests.support.paths import shared
 
 CLASSES = {
@@ -79,13 +78,10 @@ def test_the_cases_cover_every_class():
 
 
 def test_the_table_has_one_row_for_each_name_and_class():
-    table = drug_class_table(["Glipizide/Metformin Hcl", "GLIPIZIDE/METFORMIN HCL", "Nystatin", ""])
-    assert table.column_names == [column.name for column in DRUG_CLASS.columns]
-    assert [tuple(row.values()) for row in table.to_pylist()] == [
+    assert drug_class_rows(["Glipizide/Metformin Hcl", "GLIPIZIDE/METFORMIN HCL", "Nystatin", ""]) == [
         ("GLIPIZIDE/METFORMIN HCL", "BIGUANIDE", "Biguanides"),
         ("GLIPIZIDE/METFORMIN HCL", "SULFONYLUREA", "Sulfonylureas"),
     ]
-    assert drug_class_table([]).schema == table.schema
 
 
 def test_real_names_give_the_right_totals():

@@ -57,6 +57,15 @@ def test_an_empty_store_opens_with_empty_tables():
         assert answer(data, "SELECT COUNT(*) FROM partd.provider") == (0,)
 
 
+def test_a_clean_file_loads_without_importing_pandas(monkeypatch):
+    script = (
+        "import sys; from medpartd_tests.support.cli import medpartd\n"
+        "print(medpartd('load', sys.argv[1]).status, 'pandas' in sys.modules)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    assert subprocess.check_output([sys.executable, "-c", script, drugs(3)], text=True) == "0 False\n"
+
+
 def test_a_load_describes_itself():
     load(write_year(2022), write_year(2024))
     data = dataset()

@@ -1,16 +1,13 @@
 import csv
 from collections import Counter
 
-from medpartd.partd.states import STATES, state_table
-from medpartd.partd.tables import STATE
+from medpartd.partd.states import STATES
 from medpartd_tests.support.paths import shared
 
 
 def test_the_table_has_62_distinct_places():
-    table = state_table()
-    assert table.column_names == [column.name for column in STATE.columns]
-    for name in ("state_abrvtn", "state_name", "state_fips"):
-        assert len(table[name].unique()) == table.num_rows == 62
+    for field in ("abbreviation", "name", "fips"):
+        assert len({getattr(state, field) for state in STATES}) == len(STATES) == 62
     assert ("DC", "District of Columbia", "11", "South", True) in STATES
     assert ("AE", "Armed Forces Europe", "9B", "Armed Forces", False) in STATES
 

@@ -1,5 +1,6 @@
 """One CSV file to one Parquet file, in a single pass that also checks, counts and hashes it."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,10 +114,11 @@ def _writer(target: Path, table: Table) -> pq.ParquetWriter:
         target,
         schema_of(table),
         compression="zstd",
-        # Costs hardly ever repeat. Counts and fills do.
-        use_dictionary=[column.name for column in table.columns if "cst" not in column.name],
+        # Costs and days' supply repeat too seldom to gain by a dictionary.
+        use_dictionary=[column.name for column in table.columns if not re.search("cst|suply", column.name)],
         write_batch_size=2**16,
         # Rows come in NPI order, so the ranges of other columns would let a query skip nothing.
         write_statistics=list(table.key[:2]),
         store_schema=False,  # readers get plain strings
+        memory_pool=pa.system_memory_pool(),
     )

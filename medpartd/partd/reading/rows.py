@@ -66,6 +66,7 @@ def _parse(data: bytes, header: Header, rows: int, *, typed: bool) -> dict[str, 
                 strings_can_be_null=True,
                 check_utf8=False,  # done below, once for each distinct value and not for each row
             ),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own would fetch new pages for each block
         )
         columns = {
             name: table[name].chunk(0) if table[name].num_chunks == 1 else table[name].combine_chunks()

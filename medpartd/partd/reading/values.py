@@ -1,6 +1,7 @@
 """Fields to the table's typed columns: what is mended, and what is refused."""
 
 import re
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -48,7 +49,9 @@ def typed_table(rows: ParsedRows, source: SourceFile) -> pa.Table:
         row, name, cause = min(faults, key=lambda fault: fault[0])
         spelled = source.header.spelling(name)
         raise MedpartdError(cause, file=str(source.file), line=rows.lines[row], column=spelled)
-    columns["year"] = pa.repeat(source.year, len(rows.lines))
+    # Given a Python value, Arrow would import pandas, which takes longer than a small load.
+    year = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(array("q", [source.year]))])[0]
+    columns["year"] = pa.repeat(year, len(rows.lines))
     for name, normalized in NORMALIZED.items():
         if names := columns.get(name):
             columns[normalized] = pa.DictionaryArray.from_arrays(
@@ -72,7 +75,7 @@ def _convert(fields: pa.Array, column: Column, source: SourceFile) -> pa.Array:
         _require(fields, r"^\d{10}$", _why_no_npi)
     if source.kind == "real" and (mark := SYNTHETIC_MARKS.get(column.name)):
         cause = "this row is synthetic. Synthetic and real data never mix; put SYNTHETIC in the file's name."
-        _refuse_values(fields, pc.equal(fields.dictionary, mark), lambda _: cause)
+        _refuse_values(fields, pc.match_like(fields.dictionary, mark), lambda _: cause)
     return fields
 
 
