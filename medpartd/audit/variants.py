@@ -8,7 +8,7 @@ from typing import Literal
 from sqlglot import Dialect, exp
 
 from medpartd.audit.trees import twin
-from medpartd.sql.trees import conjuncts, quoted
+from medpartd.sql.trees import conjuncts, sql_excerpt
 
 Mistake = Literal["year", "filter", "distinct", "aggregate", "order"]
 
@@ -44,7 +44,7 @@ class _Mutation:
     def written_in(self, dialect: str) -> Variant:
         change = self.change
         if "{}" in change:
-            change = change.format(quoted(self.shown or self.node, dialect))
+            change = change.format(sql_excerpt(self.shown or self.node, dialect))
         return Variant(self.mistake, change, self.tree.sql(dialect, comments=False, copy=False), self.node)
 
 

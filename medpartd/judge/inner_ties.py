@@ -20,7 +20,7 @@ from medpartd.judge.verdict import NotJudged
 from medpartd.sql.errors import QueryError
 from medpartd.sql.parsing import parse
 from medpartd.sql.relations import Relation, Resolver, Schema
-from medpartd.sql.trees import has_aggregate, quoted
+from medpartd.sql.trees import has_aggregate, sql_excerpt
 
 _BY_POSITION = (exp.RowNumber, exp.Ntile, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
 _SAME_ROWS = Terms(extra_rows="forbid", ordered=False)
@@ -51,9 +51,9 @@ def inner_tie(
         return None
     cause = places[next((at for at in every[:-1] if differs([at])), -1)]
     if isinstance(cause, exp.Window):
-        where = quoted(cause, expected.dialect)
+        where = sql_excerpt(cause, expected.dialect)
     else:
-        where = f"the subquery with {quoted(cause.args['order'], expected.dialect)}"
+        where = f"the subquery with {sql_excerpt(cause.args['order'], expected.dialect)}"
     return (
         f"Its result depends on how a tie is broken in {where}. "
         "Keep all tied rows, as RANK does, or add a sort key that the question names."

@@ -1,6 +1,6 @@
 """The sections that Part D adds to the glossary."""
 
-from medpartd.suites.glossary import Glossary, GlossaryLine, Section, also, quoted
+from medpartd.suites.glossary import Glossary, GlossaryLine, Section, also, as_literals
 from medpartd.suites.user_file import Entry, OneOrMany, Text
 
 
@@ -34,7 +34,7 @@ class Specialty(Entry):
 
     @property
     def line(self) -> GlossaryLine:
-        text = f"{self.term}{also(self.aliases)}: {quoted(self.values)}"
+        text = f"{self.term}{also(self.aliases)}: {as_literals(self.values)}"
         return GlossaryLine(names=(self.term, *self.aliases), text=text)
 
 

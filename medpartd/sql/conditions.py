@@ -10,7 +10,7 @@ from sqlglot.optimizer.scope import walk_in_scope
 
 from medpartd.sql.lineage import is_period, merged
 from medpartd.sql.relations import Relation
-from medpartd.sql.trees import quoted
+from medpartd.sql.trees import sql_excerpt
 
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.EQ: "=", exp.NEQ: "!=", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<=", exp.In: "=",
@@ -38,7 +38,9 @@ class Condition:
         return bool(dated) or any(map(is_period, self.columns))
 
     def __str__(self) -> str:
-        return quoted(self.node.parent if isinstance(self.node.parent, exp.Not) else self.node, self.dialect)
+        return sql_excerpt(
+            self.node.parent if isinstance(self.node.parent, exp.Not) else self.node, self.dialect
+        )
 
 
 def conditions_in(relation: Relation) -> Iterator[Condition]:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from sqlglot import exp
 
 from medpartd.sql.forms import Forms, forms_of, is_hundred, places_of
-from medpartd.sql.trees import quoted
+from medpartd.sql.trees import sql_excerpt
 
 
 class Role(IntEnum):
@@ -45,7 +45,7 @@ class Aggregate:
     dialect: str = field(compare=False)
 
     def __str__(self) -> str:
-        return quoted(self.node, self.dialect)
+        return sql_excerpt(self.node, self.dialect)
 
 
 class Lineage(NamedTuple):

@@ -22,7 +22,7 @@ def dialect_title(dialect: str) -> str:
     return _TITLES.get(dialect, dialect.title())
 
 
-def quoted(name: str, dialect: str) -> str:
+def quoted_name(name: str, dialect: str) -> str:
     """In quotes only where the name needs them."""
     from sqlglot import Dialect, exp  # not for every command that names a dialect
 
@@ -40,7 +40,7 @@ def quoted_table(name: str, dialect: str) -> str:
     if dialect == "bigquery":
         return f"`{name}`"
     return (
-        quoted(name, dialect)
+        quoted_name(name, dialect)
         if dialect == "sqlite"
-        else ".".join(quoted(part, dialect) for part in name.split(".", 1))
+        else ".".join(quoted_name(part, dialect) for part in name.split(".", 1))
     )

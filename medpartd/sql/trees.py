@@ -7,13 +7,13 @@ from sqlglot import exp
 
 T = TypeVar("T")
 
-_QUOTED_CHARACTERS = 100
+_EXCERPT_CHARACTERS = 100
 
 
-def quoted(node: exp.Expr, dialect: str) -> str:
+def sql_excerpt(node: exp.Expr, dialect: str) -> str:
     """A piece of SQL as a message shows it."""
     text = node.sql(dialect, comments=False)
-    return f"`{text[:_QUOTED_CHARACTERS]}{'…' * (len(text) > _QUOTED_CHARACTERS)}`"
+    return f"`{text[:_EXCERPT_CHARACTERS]}{'…' * (len(text) > _EXCERPT_CHARACTERS)}`"
 
 
 def conjuncts(condition: exp.Expr | None) -> Iterator[exp.Expr]:

@@ -25,7 +25,7 @@ def also(aliases: Sequence[str]) -> str:
     return f" ({', '.join(aliases)})" if aliases else ""
 
 
-def quoted(values: Sequence[str]) -> str:
+def as_literals(values: Sequence[str]) -> str:
     return ", ".join(f"'{value}'" for value in values)
 
 
@@ -49,7 +49,7 @@ class Term(Entry):
     @property
     def line(self) -> GlossaryLine:
         columns = f" Columns: {', '.join(self.columns)}." if self.columns else ""
-        values = "".join(f"\n  {column}: {quoted(each)}" for column, each in self.values.items())
+        values = "".join(f"\n  {column}: {as_literals(each)}" for column, each in self.values.items())
         text = f"{self.term}{also(self.aliases)}: {self.meaning}{columns}{values}"
         return GlossaryLine(names=(self.term, *self.aliases), text=text)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from medpartd.databases.protocol import Column, Table
-from medpartd.sql.names import quoted, quoted_table
+from medpartd.sql.names import quoted_name, quoted_table
 
 MOST_TABLES = 40  # described in the prompt
 MOST_COLUMNS = 600
@@ -38,7 +38,7 @@ def described(table: Table, dialect: str) -> str:
         return "\n".join(filter(None, lines))
 
     def listed(names: Sequence[str]) -> str:
-        return ", ".join(quoted(name, dialect) for name in names)
+        return ", ".join(quoted_name(name, dialect) for name in names)
 
     if table.key:
         lines.append(f"Primary key: {listed(table.key)}")
@@ -86,5 +86,5 @@ def _name(name: str, dialect: str) -> str:
 
 
 def _column(column: Column, dialect: str) -> str:
-    name = column.name if dialect == "bigquery" else quoted(column.name, dialect)
+    name = column.name if dialect == "bigquery" else quoted_name(column.name, dialect)
     return f"- {name} {column.type}{f': {column.description}' if column.description else ''}"

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from medpartd.databases.protocol import Table
-from medpartd.sql.names import quoted, quoted_table
+from medpartd.sql.names import quoted_name, quoted_table
 from medpartd.sql.parsing import parse
 
 Row = dict[str, Any]  # by column name, in lower case
@@ -65,7 +65,7 @@ class RealRows:
 
     def __init__(self, table: Table, run: RunQuery, dialect: str) -> None:
         self.table, self._run, self._dialect = table, run, dialect
-        self._written = {each.name.lower(): quoted(each.name, dialect) for each in table.columns}
+        self._written = {each.name.lower(): quoted_name(each.name, dialect) for each in table.columns}
         self._names = names = list(self._written)
         self.rows = self._read("", ROWS_READ)
         self.is_whole = len(self.rows) < ROWS_READ

@@ -10,13 +10,13 @@ import pyarrow as pa
 from medpartd.databases.embedded.declared_files import DeclaredFiles
 from medpartd.databases.embedded.readings import COMMA, Reading
 from medpartd.databases.embedded.text_column import BadColumn, TextColumn
-from medpartd.databases.googlesql.types import quoted
+from medpartd.databases.googlesql.types import duckdb_name
 from medpartd.databases.protocol import DeclaredColumn
 from medpartd.errors import MedpartdError
 from medpartd.sheets.csv_file import CsvFile
 from medpartd.sheets.file import File
 
-_TEXT, _BATCH = quoted("csv text"), "csv batch"
+_TEXT, _BATCH = duckdb_name("csv text"), "csv batch"
 _PLACES_PER_FILE = 2**40  # a place is a file's number and a line, in one integer
 
 
@@ -91,7 +91,7 @@ def _load_text(
             columns += [pa.repeat(value, len(lines)) for value in partition.values()]
             db.register(_BATCH, pa.table({"line": lines, **{f"c{at}": columns[at] for at in order}}))
             place = f"line + {number * _PLACES_PER_FILE}"
-            db.execute(f"INSERT INTO {_TEXT} SELECT {place}, * EXCLUDE line FROM {quoted(_BATCH)}")
+            db.execute(f"INSERT INTO {_TEXT} SELECT {place}, * EXCLUDE line FROM {duckdb_name(_BATCH)}")
     return names, separators
 
 

@@ -20,8 +20,8 @@ from medpartd.databases.googlesql.types import (
     StructOf,
     Type,
     declared_type,
+    duckdb_name,
     duckdb_type,
-    quoted,
 )
 from medpartd.databases.protocol import DatabaseUnavailable, DeclaredTable
 from medpartd.errors import MedpartdError
@@ -94,17 +94,19 @@ class Relations:
         return self._opened[name]
 
     def _copy_into_memory(self, name: str) -> None:
-        view, copy = quoted(name), quoted(f"{name} in memory")
+        view, copy = duckdb_name(name), duckdb_name(f"{name} in memory")
         with suppress(duckdb.Error):  # the view stays, and the query that meets the damage reports it
             self._db.execute(f"CREATE TEMP TABLE {copy} AS FROM {view}")
             self._db.execute(f"DROP VIEW {view}; ALTER TABLE {copy} RENAME TO {view}")
 
     def check_readable(self, name: str, sql: str) -> None:
         """Raise DatabaseUnavailable unless the columns that `sql` mentions can be read to the end."""
-        columns = (quoted(internal_name(column, at)) for at, (column, _) in enumerate(self._opened[name]))
+        columns = (
+            duckdb_name(internal_name(column, at)) for at, (column, _) in enumerate(self._opened[name])
+        )
         reads = ", ".join(["count(*)", *(f"max(hash({column}))" for column in columns if column in sql)])
         try:
-            self._db.execute(f"SELECT {reads} FROM {quoted(name)}").fetchall()
+            self._db.execute(f"SELECT {reads} FROM {duckdb_name(name)}").fetchall()
         except duckdb.Error:
             raise self._damaged(name) from None
 
@@ -119,7 +121,7 @@ class Relations:
         }
         columns = [(column.name, types[column.type]) for column in defined]
         if files := self.files(name):
-            values, source = [quoted(column) for column, _ in columns], _parquet(files)
+            values, source = [duckdb_name(column) for column, _ in columns], _parquet(files)
         else:
             values, source = [f"NULL::{duckdb_type(kind)}" for _, kind in columns], "range(0)"
         try:
@@ -171,7 +173,7 @@ class Relations:
     def _open_arrow(self, name: str, rows: pa.Table, geometry: str | None = None) -> Sequence[Named]:
         self._db.register(f"{name} rows", rows.rename_columns([str(at) for at in range(rows.num_columns)]))
         return self._adopt(
-            name, quoted(f"{name} rows"), names=rows.column_names, geometry=geometry, copy=bool(geometry)
+            name, duckdb_name(f"{name} rows"), names=rows.column_names, geometry=geometry, copy=bool(geometry)
         )
 
     def _adopt(
@@ -191,9 +193,9 @@ class Relations:
             kind = _googlesql_type(stored)
             reader = geometry or ("st_geomfromwkb" if kind == "BYTES" else None)
             if shown == "geometry" and reader:
-                column, kind = f"{reader}({quoted(column)})", "GEOGRAPHY"
+                column, kind = f"{reader}({duckdb_name(column)})", "GEOGRAPHY"
             else:
-                column = quoted(column)
+                column = duckdb_name(column)
             columns.append((shown, kind))
             values.append(f"{column}::{duckdb_type(kind)}")
         self._create(name, columns, values, source, copy=copy)
@@ -203,10 +205,11 @@ class Relations:
         self, name: str, columns: Sequence[Named], values: list[str], source: str, *, copy: bool = False
     ) -> None:
         named = (
-            f"{values[at]} AS {quoted(internal_name(column, at))}" for at, (column, _) in enumerate(columns)
+            f"{values[at]} AS {duckdb_name(internal_name(column, at))}"
+            for at, (column, _) in enumerate(columns)
         )
         self._db.execute(
-            f"CREATE TEMP {'TABLE' if copy else 'VIEW'} {quoted(name)} "
+            f"CREATE TEMP {'TABLE' if copy else 'VIEW'} {duckdb_name(name)} "
             f"AS SELECT {', '.join(named)} FROM {source}"
         )
 

@@ -96,9 +96,11 @@ def duckdb_type(kind: Type) -> str | None:
     if isinstance(kind, StructOf):
         fields = [(field_key(name, at), duckdb_type(each)) for at, (name, each) in enumerate(kind.fields)]
         known = all(each for _, each in fields)
-        return f"STRUCT({', '.join(f'{quoted(name)} {each}' for name, each in fields)})" if known else None
+        return (
+            f"STRUCT({', '.join(f'{duckdb_name(name)} {each}' for name, each in fields)})" if known else None
+        )
     return DUCKDB_TYPES.get(kind or "")
 
 
-def quoted(name: str) -> str:
+def duckdb_name(name: str) -> str:
     return exp.to_identifier(name, quoted=True).sql("duckdb")

@@ -9,7 +9,7 @@ from medpartd.diagnosis.case import QueryPair, names
 from medpartd.diagnosis.categories import Explanation
 from medpartd.diagnosis.rules.readings import NAMES_A_PERIOD
 from medpartd.sql.conditions import Condition
-from medpartd.sql.trees import quoted
+from medpartd.sql.trees import sql_excerpt
 
 
 def with_other_differences(found: Explanation, pair: QueryPair) -> Explanation:
@@ -32,7 +32,7 @@ def _aliases_in(condition: Condition) -> Iterator[str]:
     tested = {column.name.lower() for column in condition.node.find_all(exp.Column)}
     for alias in condition.node.root().find_all(exp.Alias):
         if alias.alias.lower() in tested and not isinstance(alias.this, exp.Column):
-            yield f"Its `{alias.alias[:100]}` is {quoted(alias.this, condition.dialect)}."
+            yield f"Its `{alias.alias[:100]}` is {sql_excerpt(alias.this, condition.dialect)}."
 
 
 def _reads_alike(pair: QueryPair) -> bool:
