@@ -126,12 +126,6 @@ def test_healthy_looks_healthy_and_every_set_is_there(page, ui):
     assert page.get_by_text("Unsynced").count() == 0
 
 
-def test_the_form_of_remove_expiry_is_valid_as_it_opens(page, ui):
-    page.goto(f"{ui.url}/locations/medpartd/jobs/remove_expiry/playground")
-    page.locator(".CodeMirror").get_by_text("confirm").wait_for()
-    page.get_by_text("No errors").wait_for()
-
-
 def test_a_terminated_launch_is_reexecuted_from_where_it_stopped(page, ui, model):
     script, released = answering(wrong=["q07"]), threading.Event()
 
@@ -147,6 +141,7 @@ def test_a_terminated_launch_is_reexecuted_from_where_it_stopped(page, ui, model
     page.get_by_role("button", name="Terminate").click()
     page.get_by_role("dialog").get_by_role("button", name="Terminate").click()
     assert ui.ended(before) == ["CANCELED"]
+    page.get_by_text("Stopped, with 15 of 30 answers judged").wait_for()
     released.set()
     model.requests.clear()
 

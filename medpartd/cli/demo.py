@@ -18,25 +18,29 @@ def demo(as_json: options.Json = False) -> None:
 
     from medpartd.cli.demo_jobs import judge_replayed, load_sample, verify_sample
     from medpartd.cli.run_view import conclude
-    from medpartd.defs.resources import ProjectResource
+    from medpartd.defs.resources import SampleResource
     from medpartd.partd.dataset import open_dataset
     from medpartd.project import BUNDLED, DEFAULT_QUESTIONS, Project
     from medpartd.suites.questions import read_questions
 
     in_force = Project.find()
-    resource = ProjectResource(root=str(in_force.root), store="synthetic", embedded=True)
+    resource = SampleResource(root=str(in_force.root))
     project = resource.find()
     load_sample(resource, output)
 
     output.say("\n2/3 Checking the data", "bold")
     verify_sample(resource, output)
 
-    # The recorded answers fit the shipped questions, which the project's own may no longer be.
+    # The recorded answers fit the shipped questions. The project's own may ask for more, even a paid grader.
     own, shipped = project.file(DEFAULT_QUESTIONS), BUNDLED / DEFAULT_QUESTIONS
-    wordings = [
-        [(each.id, each.question) for each in read_questions(file).questions] for file in (own, shipped)
+    asked = [
+        [
+            (each.id, each.question, each.assertions, each.follow_ups)
+            for each in read_questions(file).questions
+        ]
+        for file in (own, shipped)
     ]
-    suite = resource.suite(own if wordings[0] == wordings[1] else shipped)
+    suite = resource.suite(own if asked[0] == asked[1] else shipped)
 
     output.say("\n3/3 Judging replayed answers; no model is called", "bold")
     conclude([judge_replayed(resource, suite, BUNDLED / "eval/answers/replayed.jsonl")], output)

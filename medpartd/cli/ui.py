@@ -19,10 +19,12 @@ from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
+    from medpartd.defs.question_sets import SetOutline
     from medpartd.project import Project
 
 commands = typer.Typer()
 
+_NO_DATA = "No data is loaded. For a sample, run `medpartd demo`; for CMS's, launch the job `download_data`."
 _HOST = "127.0.0.1"
 _LOCATION = {"module_name": "medpartd.definitions", "attribute": "defs", "location_name": "medpartd"}
 _RELOAD = 'mutation { reloadRepositoryLocation(repositoryLocationName: "medpartd") { __typename } }'
@@ -40,8 +42,11 @@ def ui(
     from medpartd.project import Project
 
     output, project = Output(as_json), Project.find()
-    for fault in filter(None, (each.fault for each in outlines(project))):
+    sets = outlines(project)
+    for fault in filter(None, (each.fault for each in sets)):
         output.say(f"A question set cannot run until it is mended. {fault}", "yellow")
+    if any(each.reads_partd for each in sets) and _has_no_data(project):
+        output.say(_NO_DATA, "yellow")
     if _is_served(port):
         raise MedpartdError(f"Port {port} is in use; choose another with --port.")
     open_instance(project).dispose()  # before several processes race to create it
@@ -63,10 +68,10 @@ def ui(
         while dagster.poll() is None and not _is_served(port):
             time.sleep(0.2)
         if dagster.poll() is None:
-            output.say(f"The UI is at {url}. Stop it with Ctrl-C.", "bold")
+            output.say(f"The UI is at {url}; start at {url}/jobs. Stop it with Ctrl-C.", "bold")
             output.finish({"url": url, "dagster_home": home})
             sys.stdout.flush()
-        _reload_on_edits(project, url, dagster)
+        _reload_on_edits(project, sets, url, dagster)
     except KeyboardInterrupt:
         output.say("Stopping.")
         with suppress(subprocess.TimeoutExpired):
@@ -77,14 +82,20 @@ def ui(
         raise MedpartdError("Dagster stopped by itself; this log says why", file=log_file)
 
 
-def _reload_on_edits(project: Project, url: str, dagster: subprocess.Popen[bytes]) -> None:
+def _has_no_data(project: Project) -> bool:
+    stores = (project.data_folder("real"), project.data_folder("synthetic"))
+    return project.settings.warehouse == "duckdb" and not any(each.exists() for each in stores)
+
+
+def _reload_on_edits(
+    project: Project, loaded: list[SetOutline], url: str, dagster: subprocess.Popen[bytes]
+) -> None:
     """Until Dagster stops. Questions are partitions, which it reads only when it loads the definitions."""
     import requests
 
     from medpartd.defs.question_sets import outlines, question_files
 
-    stamps, loaded = None, outlines(project)
-    session = requests.Session()
+    stamps, session = None, requests.Session()
     session.trust_env = False  # no proxy stands between us and our own server
     while dagster.poll() is None:
         with suppress(OSError):  # a file in mid-save, or a busy server: the next round tries again

@@ -8,7 +8,7 @@ import dagster as dg
 from filelock import FileLock
 from sqlalchemy.exc import DBAPIError
 
-from medpartd.defs.resources import ProjectResource
+from medpartd.defs.resources import SampleResource
 from medpartd.defs.steps import Refused
 from medpartd.errors import MedpartdError
 from medpartd.files import write_text
@@ -50,7 +50,7 @@ def open_instance(project: Project) -> dg.DagsterInstance:
 def execute_on_sample(
     definitions: dg.Definitions,
     job_name: str,
-    project: ProjectResource,
+    project: SampleResource,
     *,
     ops: Mapping[str, Any] | None = None,
     tags: Mapping[str, str] | None = None,
@@ -73,7 +73,7 @@ def execute_on_sample(
         raise MedpartdError(message, file=found.home / "dagster") from None
 
 
-def _shows_sample(resource: ProjectResource) -> bool:
+def _shows_sample(resource: SampleResource) -> bool:
     """The UI shows only the data in force."""
     project = Project.find(Path(resource.root))
     return project.settings.warehouse == "duckdb" and not LocalStore(project, "real").holds_data()

@@ -38,6 +38,7 @@ class Launch:
         return cls(own_id if is_done else first.id, first.is_one_partition, inherited)
 
     def settings(self, config: C, step: str) -> C:
+        """The run's `config`, with what it inherits."""
         return config.model_copy(update=self.inherited.get("ops", {}).get(step, {}).get("config", {}))
 
 

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import dagster as dg
 
@@ -12,6 +13,7 @@ from medpartd.errors import MedpartdError
 from medpartd.files import write_text
 from medpartd.partd import pack
 from medpartd.project import DEFAULT_QUESTIONS, Project
+from medpartd.report.markup import escape
 from medpartd.runs.history import questions_file, set_name
 from medpartd.runs.record import Record
 from medpartd.suites.evals_json import read_set
@@ -30,6 +32,11 @@ class SetOutline:
 
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, asset] if self.name else asset)
+
+    def link(self, question_id: str, asset: str = "judgment") -> str:
+        """In Markdown, to the question's partition."""
+        page = f"/assets/{self.key(asset).to_user_string()}?view=partitions&partition="
+        return f"[{escape(question_id)}]({page}{quote(question_id, safe='')})"
 
     def named(self, thing: str) -> str:
         """The name of its job, step or group."""
@@ -52,7 +59,7 @@ def question_files(project: Project) -> list[Path]:
 def outline(project: Project, file: Path) -> SetOutline:
     """A faulty file keeps the partitions that it last had, so that its verdicts stay in view."""
     memory, fault = project.home / "cache" / "outlines" / f"{set_name(project, file)}.json", None
-    kept = json.loads(memory.read_bytes()) if memory.exists() else {"ids": ["unread"], "reads_partd": False}
+    kept = json.loads(memory.read_bytes()) if memory.exists() else {"ids": ["unread"], "reads_partd": True}
     try:
         questions = read_set(file)
     except MedpartdError as error:

@@ -1,12 +1,10 @@
 """The one resource that every asset takes."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import ClassVar
 
 import dagster as dg
 
-from medpartd.databases.protocol import DeclaredTable
 from medpartd.defs.bigquery import connect
 from medpartd.opening import open_suite
 from medpartd.partd.dataset import Dataset, open_dataset
@@ -15,19 +13,25 @@ from medpartd.suites.suite import Suite
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """The project's files and data, read afresh for each run."""
+    """The project's files and the data in force, read afresh for each run."""
 
     root: str
-    store: str | None = None  # `real` or `synthetic`; by default the real store once it holds data
-    embedded: bool = False  # use DuckDB whatever the settings say
+    store: ClassVar[StoreKind | None] = None
 
     def find(self) -> Project:
-        project = Project.find(Path(self.root))
-        return project.embedded if self.embedded else project
+        return Project.find(Path(self.root))
 
-    def dataset(self, declared: Sequence[DeclaredTable] = ()) -> Dataset:
-        kind = cast(StoreKind | None, self.store)
-        return open_dataset(self.find(), connect, kind=kind, declared=declared)
+    def dataset(self) -> Dataset:
+        return open_dataset(self.find(), connect, kind=self.store)
 
     def suite(self, file: Path) -> Suite:
-        return open_suite(self.find(), file, store=cast(StoreKind | None, self.store), connect=connect)
+        return open_suite(self.find(), file, store=self.store, connect=connect)
+
+
+class SampleResource(ProjectResource):
+    """For the demo: the sample on DuckDB, whatever data is in force."""
+
+    store: ClassVar[StoreKind | None] = "synthetic"
+
+    def find(self) -> Project:
+        return super().find().embedded

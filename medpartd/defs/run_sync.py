@@ -42,7 +42,7 @@ def _sync_set(
     seen: str | None,
     events: _Events,
 ) -> str | None:
-    """Adds to `events` what Dagster lacks. Gives the state that it will then show, once that is settled."""
+    """Adds to `events` what Dagster lacks. Gives the new `seen`: None while check results are to follow."""
     # The file is read again: questions that were added since are logged now, and show after a reload.
     now = outline(project.find(), shown.file)
     board = Board(instance, [file_spec(now), *evaluation_specs(now)], events.append)

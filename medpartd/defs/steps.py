@@ -1,6 +1,6 @@
 """What all steps share: their partitions, telling the sensors that they are at work, and how they fail."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,7 +48,19 @@ def in_plain_words() -> Iterator[None]:
 
 
 @contextmanager
-def sparing_good_work(context: dg.AssetExecutionContext, board: Board) -> Iterator[None]:
+def running_step(
+    context: dg.AssetExecutionContext, project: Project, step: str, specs: Sequence[dg.AssetSpec]
+) -> Iterator[Board]:
+    """Gives the board on which the step shows its work."""
+    # Our steps log their checks as events. Dagster would end each good run by saying that none was returned.
+    context.log.addFilter(lambda line: "did not yield or return expected outputs" not in line.getMessage())
+    board = Board(context.instance, specs, context.log_event)
+    with at_work(project, step, context.run.run_id), _sparing_good_work(context, board):
+        yield board
+
+
+@contextmanager
+def _sparing_good_work(context: dg.AssetExecutionContext, board: Board) -> Iterator[None]:
     """A failure of the block leaves green whatever was green and is not at fault."""
     try:
         with in_plain_words():
@@ -65,7 +77,7 @@ def sparing_good_work(context: dg.AssetExecutionContext, board: Board) -> Iterat
 
 @contextmanager
 def at_work(project: Project, step: str, run_id: str) -> Iterator[None]:
-    """A lock, not the run's status: a killed run stays "started", but the system frees its lock."""
+    """Marks the step with a lock. The run's status would not do: a killed run stays "started"."""
     marker = _markers(project, step) / run_id
     marker.parent.mkdir(parents=True, exist_ok=True)
     try:

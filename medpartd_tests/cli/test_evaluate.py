@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -148,6 +149,15 @@ def test_the_demo_leaves_real_data_alone(tmp_path):
     reasons = {each["id"]: each["reason"] for each in medpartd("validate", "--json").json["questions"]}
     assert "partd.provider_drug is not loaded for 2024" in reasons["q04"]  # a count of 0 would test nothing
     assert "partd.geo_drug is not loaded" in reasons["q01"]
+
+
+def test_the_demo_pays_no_grader(claude):
+    medpartd("init")
+    file = Path("eval/questions.yaml")
+    file.write_text(re.sub(r"( *)- id: q01\n", r"\g<0>\1  assertions: [It is polite.]\n", file.read_text()))
+    Path("medpartd.toml").write_text('grader = "strict"\n[assistants.strict]\n')
+    assert "It is polite." in file.read_text()
+    assert (medpartd("demo").status, claude.requests) == (0, [])
 
 
 def test_the_mistakes_fail_and_a_glossary_edit_is_noticed(claude):

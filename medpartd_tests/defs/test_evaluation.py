@@ -35,6 +35,7 @@ def test_evaluate_logs_every_partition_with_its_evidence(pipeline):
     assert "2/3" in pipeline.shown("run_report")["report"]
     check = pipeline.checks["judgment.no_wrong_answers"]
     assert (check.passed, check.description) == (False, "1 of 3 wrong: q1")
+    assert "partition=q1) | Question q1?" in check.metadata["questions"].value
 
 
 def test_a_judgment_shows_figures_refusals_and_each_turn(pipeline, shop):
@@ -73,6 +74,39 @@ def test_the_verdict_and_the_report_follow_one_answer_which_cannot_raise_the_hea
     assert "the glossary changed after this answer" in pipeline.shown("judgment", "q0")["stale"]
     again = pipeline.shown("judgment", "q1")
     assert (again["verdict"], "stale" in again) == ("pass", False)
+
+
+def test_one_question_is_asked_again_of_whoever_answered_it_last(pipeline, claude, shop):
+    def again(question_id, **settings):
+        result = pipeline.launch(assets=["generated_sql"], partition_key=question_id, **settings)
+        return pipeline.shown("judgment", question_id)["assistant"] if result.success else failure(result)
+
+    Path("our_bot.py").write_text(f"def answer(question):\n    return {{'sql': {TOTAL!r}}}\n")
+    Path("medpartd.toml").write_text('[assistants.bot]\npython = "our_bot:answer"\n')
+    pipeline.launch("evaluate", assistants=["bot"])
+    shop.evaluate(assistant=lambda question: {"sql": TOTAL}, only="q2")
+    assert again("q0").startswith("bot")
+    assert "last answered by a function" in again("q2")
+    assert claude.requests == []
+    assert again("q0", model="claude-sonnet-5").startswith("claude")
+
+
+def test_the_log_says_who_is_asked_and_ends_with_the_score(pipeline, claude):
+    pipeline.launch("evaluate")
+    claude.script = lambda request: answer(TOTAL)
+    log = pipeline.instance.all_logs(pipeline.launch("evaluate", max_cost=2).run_id)
+    first, *_, last = [each.user_message for each in log if not each.dagster_event and each.level >= 20]
+    assert first.startswith("Asking claude")
+    assert first.endswith("a ceiling of $2.")
+    assert last.startswith("Run 2: Substantive 3/3")
+    assert "Against run 1: 1 fixed" in last
+
+
+def test_an_answers_file_is_no_consent_to_pay_a_grader(pipeline, claude, shop):
+    shop.set_questions(question("a", assertions=["It names the total."]))
+    Path("medpartd.toml").write_text('grader = "strict"\n[assistants.strict]\n')
+    refused = pipeline.launch(assets=BY_QUESTION, answers=shop.answers(a=TOTAL))
+    assert ("Grading these answers costs money" in failure(refused), claude.requests) == (True, [])
 
 
 def test_materialize_all_does_the_free_work_and_says_how_to_consent(pipeline, claude, capfd):
@@ -192,7 +226,8 @@ def test_executing_a_check_alone_asks_nothing(pipeline, claude):
     assert "1 of 3 wrong: q1" in [each.description for each in result.get_asset_check_evaluations()]
 
 
-def test_nothing_automatic_reaches_the_model(pipeline):
+def test_nothing_automatic_reaches_the_model(pipeline, shop):
+    shop.file.unlink()  # the shipped set takes its place, and brings Part D's sensors
     defs = pipeline.definitions
     dg.Definitions.validate_loadable(defs)
     assert not defs.schedules

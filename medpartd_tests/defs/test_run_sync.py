@@ -5,10 +5,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import dagster as dg
 import pytest
 import yaml
 
 from medpartd_tests.support.cli import medpartd
+from medpartd_tests.support.cms_files import write_year
 from medpartd_tests.support.pipeline import between, failure
 from medpartd_tests.support.shop import TOTAL, WRONG, question
 
@@ -87,3 +89,19 @@ def test_a_set_on_a_database_has_its_assets_and_only_a_run_connects(pipeline):
     assert pipeline.shown("server/question_set")["questions"] == 1
     assert pipeline.launch("evaluate_file").success
     assert pipeline.shown("file/judgment", "x")["verdict"] == "pass"
+
+
+def test_a_set_may_have_any_name(pipeline):
+    for name in ("checks", "data", "judgment"):
+        write_set(f"eval/{name}.yaml", tables={"sales": "sales.csv"})
+    dg.Definitions.validate_loadable(pipeline.definitions)
+
+
+def test_part_d_is_shown_only_where_it_is_used(pipeline):
+    def jobs():
+        return {job.name for job in pipeline.definitions.jobs}
+
+    assert jobs() == {"evaluate", "rejudge", "validate", "audit"}
+    assert medpartd("load", write_year()).status == 0
+    assert jobs() >= {"download_data", "load_data", "verify_data"}
+    assert "remove_expiry" not in jobs()  # nothing expires on DuckDB

@@ -1,10 +1,10 @@
 """The audit's checks: one step, so that they share the data and its samples.
 
-They are on the question set, which they examine. On an asset that runs make, each run would hide them.
+They are on `question_set`, which only an edit changes: a materialization hides its asset's check results.
 """
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import dagster as dg
 
@@ -16,7 +16,6 @@ from medpartd.defs.question_sets import SetOutline
 from medpartd.defs.resources import ProjectResource
 from medpartd.defs.steps import in_plain_words
 from medpartd.opening import open_suite
-from medpartd.project import StoreKind
 from medpartd.suites.suite import Suite
 
 
@@ -26,7 +25,8 @@ def audit_checks(outline: SetOutline) -> dg.AssetChecksDefinition:
         for name, description in DEFAULT_CHECKS.items()
     }
 
-    @dg.multi_asset_check(name=outline.named("audit_checks"), specs=list(specs.values()), can_subset=True)
+    # Not `audit_...`, which could be the name of another set's job.
+    @dg.multi_asset_check(name=outline.named("auditing"), specs=list(specs.values()), can_subset=True)
     def audit(
         context: dg.AssetCheckExecutionContext, project: ProjectResource
     ) -> Iterator[dg.AssetCheckResult]:
@@ -37,8 +37,7 @@ def audit_checks(outline: SetOutline) -> dg.AssetChecksDefinition:
 
         selected = [name for name, spec in specs.items() if spec.key in context.selected_asset_check_keys]
         with in_plain_words():
-            store = cast(StoreKind | None, project.store)
-            suite = open_suite(project.find().embedded, outline.file, store=store)
+            suite = open_suite(project.find().embedded, outline.file)
             for name, result in run_audit(suite, selected):
                 yield dg.AssetCheckResult(**_fields(outline, name, result, describe_data(suite)))
             publish_audited(history_of(suite))

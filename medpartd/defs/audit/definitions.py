@@ -1,4 +1,4 @@
-"""Wiring only. The resource `project` is bound by whoever loads this."""
+"""Wiring only: the audit of one question set."""
 
 import dagster as dg
 
@@ -13,6 +13,5 @@ def audit_definitions(outline: SetOutline) -> dg.Definitions:
         outline.named("audit"),
         dg.AssetSelection.checks(checks),
         description="Find weaknesses in the questions and the glossary. Free: it calls no model.",
-        executor_def=dg.in_process_executor,
     )
     return dg.Definitions(asset_checks=[checks], jobs=[job])

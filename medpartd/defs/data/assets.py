@@ -1,7 +1,7 @@
 """Downloading, loading and checking, as one step.
 
-A load puts all its tables in place together. It logs single years and returns no output, and Dagster skips
-the steps that follow such a step, so the download and the checks are in it too.
+A load puts all its tables in place together, so it is one step. That step logs single years and returns no
+output. Dagster skips whatever follows a step without output, so the download and the checks are in it too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from medpartd.defs.data.run_log import log_notes
 from medpartd.defs.data.specs import FILES, SPECS, STEP, asset_key, held_files, held_part
 from medpartd.defs.launch import Launch
 from medpartd.defs.resources import ProjectResource
-from medpartd.defs.steps import FellShort, at_work, chosen_partitions, sparing_good_work
+from medpartd.defs.steps import FellShort, chosen_partitions, running_step
 from medpartd.partd.checks.verify import CHECKS, by_finding, verify
 from medpartd.partd.tables import DEFAULT_YEARS, YEARLY_TABLES, data_years
 from medpartd.settings import Settings
@@ -48,14 +48,12 @@ def data_assets(settings: Settings) -> dg.AssetsDefinition:
     def partd_tables(
         context: dg.AssetExecutionContext, config: DataConfig, project: ProjectResource
     ) -> Iterator[dg.AssetCheckEvaluation]:
-        board = Board(context.instance, SPECS, context.log_event)
-        with at_work(project.find(), STEP, context.run.run_id), sparing_good_work(context, board):
+        with running_step(context, project.find(), STEP, SPECS) as board:
             settings = Launch.of(context.instance, context.run).settings(config, STEP)
             step = _DataStep(context, project, board, settings)
             step.download_and_load()
             yield from step.check(declared)
-            if step.unpublished:
-                raise FellShort(" ".join(step.unpublished.values()), step.unpublished)
+            step.require_published()
 
     return partd_tables
 
@@ -73,14 +71,15 @@ class _DataStep:
         years = self.config.years or [int(each) for each in chosen_partitions(self.context)]
         if FILES.key in selected and job != LOAD_JOB and not self.config.paths:
             # On the whole graph Dagster chooses every year itself, which would be some 60 GB.
-            is_choice = years and (self.config.years or job == DOWNLOAD_JOB or len(years) < len(data_years()))
-            if not self._download(years if is_choice else DEFAULT_YEARS):
-                raise FellShort(" ".join(self.unpublished.values()), self.unpublished)
-            if not is_choice:
+            is_every_year = len(years) == len(data_years()) and not self.config.years and job != DOWNLOAD_JOB
+            if years and not is_every_year:
+                self._download(years)
+            else:
+                self._download(DEFAULT_YEARS)
                 self.context.log.info(
                     "Those are the usual years. For others, choose them in `download_data`."
                 )
-                self.unpublished.clear()
+                self.unpublished.clear()  # nobody asked for these years by name
         if selected - {FILES.key}:
             self._load(years)
 
@@ -90,7 +89,7 @@ class _DataStep:
         }
         if not chosen:
             return
-        # Only a run of every check is recorded, and those that do not apply cost nothing.
+        # Only a run of all CHECKS is recorded, so add those that the UI leaves out. They cost nothing.
         checks = CHECKS if chosen == declared.keys() else [one for one in CHECKS if one.full_name in chosen]
         notify, run_id = log_notes(self.context), self.context.run.run_id
         with closing(self.project.dataset()) as dataset:
@@ -102,8 +101,12 @@ class _DataStep:
         if failures := by_finding(results, "failed"):
             raise ChecksFailed(failures)
 
-    def _download(self, years: Sequence[int]) -> bool:
-        """Whether any year came. One that CMS lacks does not hold up the others."""
+    def require_published(self) -> None:
+        if self.unpublished:
+            raise FellShort(" ".join(self.unpublished.values()), self.unpublished)
+
+    def _download(self, years: Sequence[int]) -> None:
+        """A year that CMS lacks does not hold up the others."""
         from medpartd.partd.download.fetch import NotPublished, download
 
         for year in years:
@@ -113,7 +116,8 @@ class _DataStep:
             except NotPublished as error:
                 self.context.log.warning(str(error))
                 self.unpublished[str(year)] = str(error)
-        return len(self.unpublished) < len(set(years))
+        if len(self.unpublished) == len(set(years)):
+            self.require_published()
 
     def _load(self, years: Sequence[int]) -> None:
         from medpartd.partd.load import build_derived_tables, load_files

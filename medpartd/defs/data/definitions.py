@@ -1,4 +1,4 @@
-"""Wiring only. Whoever loads this binds the resource `project`."""
+"""Wiring only: the assets, jobs and sensors of the Part D data."""
 
 import dagster as dg
 
@@ -29,14 +29,11 @@ def data_definitions(settings: Settings) -> dg.Definitions:
             "Run every data check. It loads nothing and calls no model.",
         ),
     }
+    asset_jobs = [
+        dg.define_asset_job(name, chosen, description=words) for name, (chosen, words) in jobs.items()
+    ]
     return dg.Definitions(
         assets=[assets],
-        jobs=[
-            *(
-                dg.define_asset_job(name, selection, description=words, executor_def=dg.in_process_executor)
-                for name, (selection, words) in jobs.items()
-            ),
-            remove_expiry,
-        ],
+        jobs=[*asset_jobs, remove_expiry] if settings.warehouse == "bigquery" else asset_jobs,
         sensors=[data_sync_sensor, data_verification_sensor],
     )

@@ -17,14 +17,11 @@ class RemoveExpiryConfig(dg.Config):
 def remove_expirations(
     context: dg.OpExecutionContext, config: RemoveExpiryConfig, project: ProjectResource
 ) -> None:
-    settings = project.find().settings
-    if settings.warehouse != "bigquery":
-        raise dg.Failure("Not applicable: nothing expires on DuckDB. Set MEDPARTD_WAREHOUSE=bigquery.")
-
     from medpartd.databases.bigquery.dataset import RemoteDataset
     from medpartd.partd.remove_expiry import remove_expiry
 
     with in_plain_words():
+        settings = project.find().settings
         remote = RemoteDataset(connect(settings), settings)
         removal = remove_expiry(remote, yes=config.confirm, notify=log_notes(context))
     if removal is None:
@@ -35,7 +32,7 @@ def remove_expirations(
         context.log.info(f"Nothing in {remote.id} is set to expire.")
 
 
-@dg.job(executor_def=dg.in_process_executor)
+@dg.job
 def remove_expiry() -> None:
     """List BigQuery's expirations on the dataset and its tables; with `confirm`, remove them."""
     remove_expirations()

@@ -30,14 +30,14 @@ def data_verification_sensor(
 
 
 def _state(project: ProjectResource) -> str | None:
-    """Of the data in force. It runs no query."""
+    """A hash of the data in force, or None if there is none. It runs no query."""
     try:
         store = project.dataset().store
         if not store.holds_data():
             return None
         manifest = store.manifest()
         expiring = [bool(store.expirations(table)) for table in TABLES], bool(store.default_expirations())
-        # BigQuery's tables differ from the manifest during any load. A lost one shows among the expirations.
+        # Not on BigQuery, where any load under way would look like damage. A lost table changes `expiring`.
         files = manifest.parts if isinstance(store, LocalStore) else ()
         damage = [store.damage(part, thorough=False) for part in files]
         return digest(store.kind, manifest.revision, expiring, damage)

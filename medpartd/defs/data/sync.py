@@ -23,7 +23,7 @@ def data_sync_sensor(context: dg.SensorEvaluationContext, project: ProjectResour
     events: list[dg.AssetMaterialization | dg.AssetCheckEvaluation] = []
     if is_at_work(found, STEP):
         return dg.SensorResult(skip_reason="A run is at work on the data.")
-    files = [held_files(year, files) for year, files in downloads_by_year(found).items()]
+    files = [held_files(year, of_year) for year, of_year in downloads_by_year(found).items()]
     Board(context.instance, [FILES], events.append).catch_up(files)
     board = Board(context.instance, TABLE_SPECS, events.append)
     try:

@@ -13,7 +13,7 @@ from medpartd.defs.evaluation.step import Step
 from medpartd.defs.launch import Launch, refuse_automation
 from medpartd.defs.question_sets import SetOutline
 from medpartd.defs.resources import ProjectResource
-from medpartd.defs.steps import FellShort, at_work, chosen_partitions, sparing_good_work
+from medpartd.defs.steps import FellShort, chosen_partitions, running_step
 from medpartd.errors import MedpartdError
 from medpartd.files import digest
 from medpartd.runs.comparison import listed
@@ -22,7 +22,7 @@ _IDS_TAG = "medpartd/question_ids"
 
 
 def job_tags(outline: SetOutline) -> dict[str, str]:
-    """A run gets these from the definitions that the UI showed, but loads its own afresh."""
+    """They tell a run which questions the UI showed, since the run reads the file afresh."""
     return {_IDS_TAG: digest(outline.ids)}
 
 
@@ -39,8 +39,7 @@ def evaluation_assets(outline: SetOutline) -> dg.AssetsDefinition:
     def evaluation(
         context: dg.AssetExecutionContext, config: EvaluationConfig, project: ProjectResource
     ) -> Iterator[dg.AssetCheckEvaluation]:
-        board = Board(context.instance, specs, context.log_event)
-        with at_work(project.find(), name, context.run.run_id), sparing_good_work(context, board):
+        with running_step(context, project.find(), name, specs) as board:
             step = _prepare(context, config, project, board, outline)
             _work(step)
             standing = step.standing()
@@ -48,6 +47,8 @@ def evaluation_assets(outline: SetOutline) -> dg.AssetsDefinition:
             if standing.pages.history.records and not only_validates:
                 board.show(standing.pages.report())
             yield from standing.checks()
+            for line in step.summaries:  # last, as the run's page opens at the end of its log
+                context.log.info(line)
             if step.problems:
                 raise _incomplete(step)
 
@@ -84,8 +85,9 @@ def _work(step: Step) -> None:
     if "generated_sql" in selected and run.job_name != step.outline.named(REJUDGE_JOB):
         refuse_automation(run)
         is_job = run.job_name == step.outline.named(EVALUATE_JOB)
-        if is_job or step.launch.is_one_partition or config.spend or config.resume or config.answers:
-            step.ask()
+        has_consent = bool(is_job or step.launch.is_one_partition or config.spend or config.resume)
+        if has_consent or config.answers:
+            step.ask(has_consent=has_consent)
         else:
             _do_free_work(step, judges="judgment" in selected)
     elif selected & {"generated_sql", "judgment"}:

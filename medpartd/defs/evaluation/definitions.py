@@ -28,7 +28,6 @@ def evaluation_definitions(outline: SetOutline) -> dg.Definitions:
             dg.AssetSelection.assets(*map(outline.key, assets)),
             description=description,
             run_tags=job_tags(outline),
-            executor_def=dg.in_process_executor,
         )
         for name, (description, assets) in _JOBS.items()
     ]

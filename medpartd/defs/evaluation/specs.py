@@ -18,38 +18,39 @@ _DESCRIPTIONS = {
 }
 
 
-def file_spec(questions: SetOutline) -> dg.AssetSpec:
+def file_spec(outline: SetOutline) -> dg.AssetSpec:
     """People write it, so Dagster cannot materialize it."""
-    words = f"The file {escape(questions.file.name)}, with what the assistant is taught. The audit checks it."
+    words = f"The file {escape(outline.file.name)}, with what the assistant is taught. The audit checks it."
     return dg.AssetSpec(
-        questions.key("question_set"),
-        description=f"**Faulty:** {escape(questions.fault)}" if questions.fault else words,
-        deps=_tables(questions, yearly=True),
-        group_name=questions.named(STEP),
+        outline.key("question_set"),
+        description=f"**Faulty:** {escape(outline.fault)}" if outline.fault else words,
+        deps=_tables(outline, yearly=True),
+        group_name=outline.named(STEP),
     )
 
 
-def evaluation_specs(questions: SetOutline) -> list[dg.AssetSpec]:
-    by_question = dg.StaticPartitionsDefinition(questions.ids)
-    tables = _tables(questions, yearly=False)
+def evaluation_specs(outline: SetOutline) -> list[dg.AssetSpec]:
+    by_question = dg.StaticPartitionsDefinition(outline.ids)
+    tables = _tables(outline, yearly=False)
     before = dict(zip(_DESCRIPTIONS, ["question_set", *_DESCRIPTIONS], strict=False))
     return [
         dg.AssetSpec(
-            questions.key(name),
+            outline.key(name),
             description=description,
-            deps=[questions.key(before[name]), *(tables if name == "expected_result" else ())],
+            deps=[outline.key(before[name]), *(tables if name == "expected_result" else ())],
             partitions_def=None if name == "run_report" else by_question,
-            group_name=questions.named(STEP),
+            group_name=outline.named(STEP),
             skippable=True,
         )
         for name, description in _DESCRIPTIONS.items()
     ]
 
 
-def _tables(questions: SetOutline, *, yearly: bool) -> list[dg.AssetKey]:
-    """The step depends directly only on the tables without years, which every load builds.
+def _tables(outline: SetOutline, *, yearly: bool) -> list[dg.AssetKey]:
+    """The yearly tables feed `question_set`; the others, which every load builds, feed the step.
 
-    On the others, a backfill would wait for years that CMS lacks, and a run without a partition would fail.
+    If the step depended on yearly tables, a backfill would wait for years that CMS lacks, and a run without
+    a partition would fail.
     """
-    read = TABLES if questions.reads_partd else ()
+    read = TABLES if outline.reads_partd else ()
     return [asset_key(table) for table in read if bool(table.partition_by) == yearly]

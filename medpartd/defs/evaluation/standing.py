@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from urllib.parse import quote
 
 import dagster as dg
 
@@ -90,7 +89,7 @@ class Standing:
         return last_validations(self.pages.suite)
 
     def _latest(self, counts: Callable[[Record, QuestionScore], bool]) -> dict[str, Record]:
-        """By when the answers were asked for, so that judging old ones again never covers a later one."""
+        """By question, the latest run that `counts`. A rejudge dates from when its answers were made."""
         ids, found = self.pages.suite.questions.ids, dict[str, Record]()
         records = sorted(
             self.pages.history.records, key=lambda each: (each.run.asked_at, each.run.started_at)
@@ -119,7 +118,7 @@ class Standing:
                 yield self.pages.expected(each, queries, data, partial(_expected_result, record, each))
 
     def _invalid(self, tried: Mapping[str, QuestionScore]) -> dict[str, str]:
-        """A question that was edited since may have been mended."""
+        """Leaves out questions that were edited since they failed, as they may be mended."""
         questions, problems = self.pages.suite.questions, {}
         for question in questions.questions:
             version, score = questions.version_of(question), tried.get(question.id)
@@ -138,15 +137,15 @@ class Standing:
         severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.ERROR,
         sound: str | None = None,
     ) -> dg.AssetCheckEvaluation:
-        key = self.pages.outline.key(_CHECKS[name][0])
-        page = f"/assets/{key.to_user_string()}?view=partitions&partition="
+        outline, (asset, _) = self.pages.outline, _CHECKS[name]
+        words = {each.id: each.question for each in self.pages.suite.questions.questions}
         rows = [
-            [f"[{escape(each)}]({page}{quote(each, safe='')})", escape(in_ui_terms(reason))]
+            [outline.link(each, asset), escape(words[each]), escape(in_ui_terms(reason))]
             for each, reason in list(reasons.items())[:_MOST_LINKS]
         ]
-        links = {"questions": dg.MetadataValue.md(table(["Question", "Why"], rows))} if rows else {}
+        links = {"questions": dg.MetadataValue.md(table(["Id", "Question", "Why"], rows))} if rows else {}
         return dg.AssetCheckEvaluation(
-            key,
+            outline.key(asset),
             name,
             passed=not reasons,
             severity=severity,
