@@ -1,15 +1,23 @@
 """Running an evaluation's tasks on an event loop of their own."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import wait
+from contextlib import asynccontextmanager
 from queue import SimpleQueue
 from typing import TypeVar
 
 import anyio
+from anyio.abc import TaskGroup
 from anyio.from_thread import start_blocking_portal
 
 from medpartd.runs.events import Event, OnEvent
 
 T = TypeVar("T")
+
+_GLANCE_SECONDS = 0.003
+_MOST_GLANCES = 6
+_BUSY_SHARE = 0.7
 
 
 def run_watched(
@@ -26,6 +34,8 @@ def run_watched(
         try:
             while event := events.get():
                 on_event(event)
+                if events.empty():
+                    wait([done], 0.02)
             done.result()
         except BaseException:
             done.cancel()
@@ -33,19 +43,50 @@ def run_watched(
             raise
 
 
-async def each_at_once(
-    work: Callable[[T], Awaitable[object]], items: Iterable[T], limit: int | None = None
-) -> None:
+async def each_at_once(work: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
     """The first error cancels the rest, and is raised as it was."""
-    waiting = list(items)[::-1]
+    if len(items) == 1:
+        await work(items[0])
+        return
+    async with _tasks() as tasks:
+        for item in items:
+            tasks.start_soon(work, item)
 
-    async def worker() -> None:
-        while waiting:
-            await work(waiting.pop())
 
+async def each_when_idle(work: Callable[[T], Awaitable[object]], items: Iterable[T], limit: int) -> None:
+    """As `each_at_once`, up to `limit` at a time, but each starts when the process has time for it.
+
+    Work that waits for a model or a server so overlaps fully. Work that keeps the process busy goes nearly
+    in turn, which is a third faster than its threads fighting over the interpreter.
+    """
+    slots = anyio.Semaphore(limit, fast_acquire=True)
+
+    async def one(item: T, ended: anyio.Event) -> None:
+        await work(item)
+        slots.release()
+        ended.set()
+
+    async with _tasks() as tasks:
+        for item in items:
+            await slots.acquire()
+            ended = anyio.Event()
+            tasks.start_soon(one, item, ended)
+            await _until_idle_or(ended)
+
+
+async def _until_idle_or(ended: anyio.Event) -> None:
+    for _ in range(_MOST_GLANCES):
+        started, worked = time.monotonic(), time.process_time()
+        with anyio.move_on_after(_GLANCE_SECONDS):
+            return await ended.wait()
+        if time.process_time() - worked < _BUSY_SHARE * (time.monotonic() - started):
+            return
+
+
+@asynccontextmanager
+async def _tasks() -> AsyncIterator[TaskGroup]:
     try:
         async with anyio.create_task_group() as group:
-            for _ in range(min(limit or len(waiting), len(waiting))):
-                group.start_soon(worker)
+            yield group
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None

@@ -8,7 +8,7 @@ from medpartd.assistants.table_tools import table_tools
 from medpartd.assistants.tools import ALWAYS_OFFERED, DRAW_CHART
 from medpartd.runs.account import Shared
 from medpartd.runs.attempts import Attempts
-from medpartd.runs.background import each_at_once, run_watched
+from medpartd.runs.background import each_at_once, each_when_idle, run_watched
 from medpartd.runs.budget import Budget
 from medpartd.runs.confirming import judge_earlier_answers, recheck_what_broke
 from medpartd.runs.conversation import Conversation, OpenAssistant
@@ -55,7 +55,7 @@ async def _work(experiment: Experiment, records: Sequence[Record], emit: OnEvent
         ]
         widest = max(plan.concurrency for plan in experiment.plans)
         asked = {each.id: each for plan in experiment.plans for each in plan.questions}
-        await each_at_once(partial(_question, runs, validator, emit), asked.values(), widest)
+        await each_when_idle(partial(_question, runs, validator, emit), asked.values(), widest)
         for run in runs:
             await judge_earlier_answers(run, validator, shared)
         await each_at_once(partial(recheck_what_broke, validator=validator, emit=emit), runs)

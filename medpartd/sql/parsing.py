@@ -2,12 +2,12 @@
 
 import logging
 import re
-from functools import cache, lru_cache
+from collections.abc import Collection
+from functools import lru_cache
 from itertools import pairwise, zip_longest
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from medpartd.errors import MedpartdError
@@ -18,6 +18,7 @@ from medpartd.sql.functions import NAME_KEY
 MAX_SQL_CHARACTERS = 200_000
 MAX_NESTING = 32  # parentheses and brackets
 MAX_DEPTH = 600  # of the tree, where each link of a chain such as `a OR b OR c` is a level
+_MAX_NESTED_STRUCTS = 10  # sqlglot reads each as a type and as a call, and counts no node for the first
 TOO_DEEP = (
     f"The query is nested too deeply: the limits are {MAX_NESTING} levels of parentheses and {MAX_DEPTH} "
     "operators in a chain. Use WITH clauses and IN lists."
@@ -93,7 +94,7 @@ def parse_query(sql: str) -> exp.Query:
     """Holds the text to GoogleSQL's own syntax, and to limits on length and nesting."""
     check_text(sql)
     tokens = _single_statement(sql)
-    _check_nesting(tokens)
+    _check_nesting(tokens, MAX_NESTING)
     check_tokens(tokens, sql)
     _mark_plain_joins(tokens)
     tree = _parse(_with_plain_words(tokens), sql)
@@ -170,27 +171,19 @@ def _mark_plain_joins(tokens: list[Token]) -> None:
             token.comments = ["plain"]
 
 
-class _Bounded(Parser):
-    """sqlglot backtracks, and on some nested calls, such as STRUCT(STRUCT(...)), exponentially."""
-
-    steps_left = 0
-
-    def _advance(self, times: int = 1) -> None:
-        self.steps_left -= 1
-        if self.steps_left < 0:
-            raise GuardRejection(TOO_DEEP)
-        super()._advance(times)
-
-
-@cache
-def _bounded(parser: type[Parser]) -> type[_Bounded]:
-    return type(parser.__name__, (_Bounded, parser), {})
-
-
 def _bounded_parse(dialect: Dialect, tokens: list[Token], sql: str) -> list[exp.Expr | None]:
-    parser = _bounded(dialect.parser_class)(dialect=dialect)
-    parser.steps_left = 10_000 + 12 * len(tokens)
-    return parser.parse(tokens, sql)
+    """sqlglot backtracks, and on some nested calls exponentially.
+
+    Its parser is not subclassed to count steps, as its compiled build (sqlglot[c]) forbids that.
+    """
+    parser = dialect.parser(max_nodes=2_000 + 6 * len(tokens))
+    _check_nesting(tokens, _MAX_NESTED_STRUCTS, after=parser.STRUCT_TYPE_TOKENS)
+    try:
+        return parser.parse(tokens, sql)
+    except ParseError as error:
+        if "Maximum number of AST nodes" in str(error):
+            raise GuardRejection(TOO_DEEP) from None
+        raise
 
 
 def _parse(tokens: list[Token], sql: str) -> exp.Expr | None:
@@ -218,12 +211,17 @@ def _syntax_error(error: ParseError) -> QueryError:
     return QueryError(f"Syntax error on line {first['line']}, near `{near}`: {problem[:150]}.")
 
 
-def _check_nesting(tokens: list[Token]) -> None:
-    depth = 0
-    for token in tokens:
-        depth += (token.token_type in _OPENING) - (token.token_type in _CLOSING)
-        if depth > MAX_NESTING:
-            raise GuardRejection(TOO_DEEP)
+def _check_nesting(tokens: list[Token], limit: int, after: Collection[TokenType] | None = None) -> None:
+    """With `after`, only the brackets that follow such a token count."""
+    depths, before = [0], None
+    for kind in (token.token_type for token in tokens):
+        if kind in _OPENING:
+            depths.append(depths[-1] + (after is None or before in after))
+            if depths[-1] > limit:
+                raise GuardRejection(TOO_DEEP)
+        elif kind in _CLOSING and len(depths) > 1:
+            depths.pop()
+        before = kind
 
 
 def _check_depth(tree: exp.Expr) -> None:
