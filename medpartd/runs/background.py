@@ -1,11 +1,11 @@
 """Running an evaluation's tasks on an event loop of their own."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import wait
 from contextlib import asynccontextmanager
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
@@ -15,6 +15,7 @@ from medpartd.runs.events import Event, OnEvent
 
 T = TypeVar("T")
 
+_GATHERING_SECONDS = 0.02  # waking for each event would slow the work
 _GLANCE_SECONDS = 0.003
 _MOST_GLANCES = 6
 _BUSY_SHARE = 0.7
@@ -35,7 +36,7 @@ def run_watched(
             while event := events.get():
                 on_event(event)
                 if events.empty():
-                    wait([done], 0.02)
+                    wait([done], _GATHERING_SECONDS)
             done.result()
         except BaseException:
             done.cancel()
@@ -43,7 +44,7 @@ def run_watched(
             raise
 
 
-async def each_at_once(work: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
+async def each_at_once(work: Callable[[T], Coroutine[Any, Any, object]], items: Sequence[T]) -> None:
     """The first error cancels the rest, and is raised as it was."""
     if len(items) == 1:
         await work(items[0])
@@ -78,8 +79,8 @@ async def _until_idle_or(ended: anyio.Event) -> None:
     for _ in range(_MOST_GLANCES):
         started, worked = time.monotonic(), time.process_time()
         with anyio.move_on_after(_GLANCE_SECONDS):
-            return await ended.wait()
-        if time.process_time() - worked < _BUSY_SHARE * (time.monotonic() - started):
+            await ended.wait()
+        if ended.is_set() or time.process_time() - worked < _BUSY_SHARE * (time.monotonic() - started):
             return
 
 

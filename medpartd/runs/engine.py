@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
+from itertools import islice
 
 from medpartd.assistants.table_tools import table_tools
 from medpartd.assistants.tools import ALWAYS_OFFERED, DRAW_CHART
@@ -47,14 +48,17 @@ async def _work(experiment: Experiment, records: Sequence[Record], emit: OnEvent
     budget = Budget(experiment.max_cost, spent, at_once)
     shared = Shared(suite.any_database, budget, settings, lambda reason: emit(Slowed(reason)))
     validator = Validator(suite)
+    widest = max(plan.concurrency for plan in experiment.plans)
+    asked = {each.id: each for plan in experiment.plans for each in plan.questions}
     async with AsyncExitStack() as stack:
+        if not all(plan.conditions.assistant.replayed for plan in experiment.plans):
+            # A model's SDK takes most of a second to import, in which the database would stand idle.
+            stack.enter_context(validator.working_ahead(islice(asked.values(), 2 * widest)))
         grader = await _opened_grader(experiment, records[0], stack)
         runs = [
             Attempts(plan, record, await _opened(plan, record, stack), shared, emit, grader)
             for plan, record in zip(experiment.plans, records, strict=True)
         ]
-        widest = max(plan.concurrency for plan in experiment.plans)
-        asked = {each.id: each for plan in experiment.plans for each in plan.questions}
         await each_when_idle(partial(_question, runs, validator, emit), asked.values(), widest)
         for run in runs:
             await judge_earlier_answers(run, validator, shared)

@@ -25,6 +25,8 @@ from medpartd.suites.questions import Question, Refusal
 
 Query = Callable[[str], Awaitable[pa.Table]]
 
+_FEW_CELLS = 500
+
 
 class StaleAnswer(NoReply):
     pass
@@ -122,7 +124,16 @@ async def _judge(turn: TurnUnderTest, query: Query) -> Judgment:
         question.needs_result or not turn.sql or not conditions.assistant.has_own_database
     ):
         table, failure = await _run(turn, query)
+    if _is_quick_to_decide(turn, table):
+        return _decide(turn, table, failure)
     return await anyio.to_thread.run_sync(_decide, turn, table, failure)
+
+
+def _is_quick_to_decide(turn: TurnUnderTest, table: pa.Table | None) -> bool:
+    """Then handing it to a thread would cost more than it holds up the other questions."""
+    tables = [table, *(each.table for each in turn.reference.alternatives)]
+    cells = sum(each.num_rows * each.num_columns for each in tables if each is not None)
+    return cells <= _FEW_CELLS and not turn.question.assertions
 
 
 async def _run(turn: TurnUnderTest, query: Query) -> tuple[pa.Table | None, Outcome | None]:

@@ -1,6 +1,9 @@
 """Running the expected queries of questions, to learn which are valid."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 
 import anyio
 import pyarrow as pa
@@ -12,7 +15,7 @@ from medpartd.runs.budget import Budget
 from medpartd.runs.events import OnEvent, QuestionValidated, ignore
 from medpartd.runs.last_validation import keep_validations
 from medpartd.runs.previews import preview
-from medpartd.runs.reference import Reference, References
+from medpartd.runs.reference import Reference, References, RunQuery
 from medpartd.suites.questions import Question
 from medpartd.suites.suite import Suite
 
@@ -26,6 +29,21 @@ class Validator:
         self._references = {name: References(part) for name, part in suite.parts.items()}
         # Few at once, so that the first questions are being asked while the others are prepared.
         self._threads = anyio.CapacityLimiter(suite.any_database.concurrency)
+        self._ahead: dict[str, Future[Reference]] = {}
+
+    @contextmanager
+    def working_ahead(self, questions: Iterable[Question]) -> Iterator[None]:
+        """Begin on these at once, even while the event loop is held up. Only where queries are free."""
+        pool = ThreadPoolExecutor(self._suite.any_database.concurrency)
+        free = (each for each in questions if not self._suite.of(each).database.max_bytes_billed)
+        self._ahead = {each.id: pool.submit(self._prepare, each) for each in free}
+        try:
+            yield
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while running := [each for each in self._ahead.values() if each.running()]:
+                self._suite.close()
+                wait(running, 0.05)
 
     async def reference(self, question: Question, account: Account) -> Reference | Exception:
         def query(sql: str) -> pa.Table:
@@ -35,14 +53,21 @@ class Validator:
             anyio.from_thread.check_cancelled()
             return account.shared.database.query(sql).table
 
-        references = self._references[self._suite.of(question).database_name]
         with account.shared.budget.holding(account):
             try:
-                return await anyio.to_thread.run_sync(references.of, question, query, limiter=self._threads)
+                if question.id in self._ahead:
+                    await asyncio.wrap_future(self._ahead[question.id])
+                    return self._ahead.pop(question.id).result()
+                return await anyio.to_thread.run_sync(self._prepare, question, query, limiter=self._threads)
             except FATAL:
                 raise
             except Exception as error:
                 return error
+
+    def _prepare(self, question: Question, query: RunQuery | None = None) -> Reference:
+        part = self._suite.of(question)
+        query = query or (lambda sql: part.database.query(sql).table)
+        return self._references[part.database_name].of(question, query)
 
 
 def validated(question: Question, reference: Reference | Exception) -> QuestionValidated:
