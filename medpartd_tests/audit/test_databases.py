@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from medpartd_tests.databases.live.conftest import mysql, on, password, postgres, store  # noqa: F401
+from medpartd_tests.databases.live.conftest import mariadb, mysql, on, password, postgres, store  # noqa: F401
 from medpartd_tests.support.cli import medpartd
 
 PAID = "SELECT SUM(amount) FROM orders WHERE status = 'C'"

@@ -6,9 +6,8 @@ import duckdb
 import pytest
 
 from medpartd import judge_sql
-from medpartd_tests.support.servers import Mariadb, Postgres
+from medpartd_tests.support.servers import SERVERS, engines_of
 
-SERVERS = [pytest.param(name, marks=pytest.mark.server) for name in ("postgres", "mysql")]
 ORDERS = """
 CREATE TABLE orders (
     id INTEGER, city TEXT, units INTEGER, cents INTEGER, price DOUBLE PRECISION, paid BOOLEAN, day DATE
@@ -29,16 +28,15 @@ def engines():
         yield {"sqlite": sqlite, "duckdb": duck}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", *SERVERS])
+@pytest.fixture(scope="module", params=engines_of("sqlite", "duckdb", "postgres", "mysql"))
 def judged_anywhere(request, engines):
     """As `judged`, on the servers too."""
-    dialect = request.param
-    if dialect in engines:
-        yield partial(judge_sql, connection=engines[dialect], dialect=dialect)
+    name = request.param
+    if name in engines:
+        yield partial(judge_sql, connection=engines[name], dialect=name)
         return
-    engine = Postgres if dialect == "postgres" else Mariadb
-    with engine() as server, closing(server.connect(server.create(ORDERS))) as connection:
-        yield partial(judge_sql, connection=connection, dialect=dialect)
+    with SERVERS[name]() as server, closing(server.connect(server.create(ORDERS))) as connection:
+        yield partial(judge_sql, connection=connection, dialect=server.dialect)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB servers on loopback, each in a folder of its own that is removed afterwards."""
+"""Real database servers on loopback, each in a folder of its own that is removed afterwards."""
 
 import itertools
 import os
@@ -11,6 +11,8 @@ import tempfile
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+
+import pytest
 
 PASSWORD = "s3cr@t/pa%ss:word"  # with every character that a URL gives a meaning to
 _numbers = itertools.count()
@@ -30,7 +32,7 @@ class Server:
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="medpartd-"))
         self._account = {}
-        if os.geteuid() == 0:  # neither server runs as root
+        if os.geteuid() == 0:  # no server runs as root
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
@@ -92,7 +94,7 @@ class Server:
 
 
 class Postgres(Server):
-    scheme, stop_signal = "postgresql", signal.SIGINT
+    dialect, scheme, stop_signal = "postgres", "postgresql", signal.SIGINT
     grant = "GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader"
 
     def connect(self, database=None):
@@ -128,7 +130,9 @@ class Postgres(Server):
 
 
 class Mariadb(Server):
-    scheme, stop_signal = "mysql", signal.SIGTERM
+    dialect, scheme, stop_signal = "mysql", "mysql", signal.SIGTERM
+    daemon = "mariadbd"
+    log_size = "--innodb-log-file-size=4M"
     grant = "GRANT SELECT ON {}.* TO reader@'127.0.0.1'"
 
     def connect(self, database=None):
@@ -156,6 +160,9 @@ class Mariadb(Server):
             "GRANT ALL ON *.* TO owner@'127.0.0.1' WITH GRANT OPTION;\n"
         )
         (self.folder / "users.sql").chmod(0o644)
+        return self._initialize()
+
+    def _initialize(self):
         return [_program("mariadb-install-db"), *self._options(), "--skip-test-db"]
 
     def _serve(self):
@@ -164,7 +171,7 @@ class Mariadb(Server):
             for name, file in (("socket", "socket"), ("init-file", "users.sql"))
         ]
         return [
-            _program("mariadbd"),
+            _program(self.daemon),
             *self._options(),
             *files,
             "--bind-address=127.0.0.1",
@@ -172,12 +179,36 @@ class Mariadb(Server):
         ]
 
     def _options(self):
-        small = [
-            "--innodb-log-file-size=4M",
-            "--innodb-flush-log-at-trx-commit=0",
-            "--character-set-server=utf8mb4",
-        ]
+        small = [self.log_size, "--innodb-flush-log-at-trx-commit=0", "--character-set-server=utf8mb4"]
         return ["--no-defaults", f"--datadir={self.folder / 'data'}", "--skip-name-resolve", *small]
 
     def _add_users(self):
         self.execute(f"CREATE USER reader@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'")
+
+
+class Mysql(Mariadb):
+    """Oracle's, from 8.0.30 on."""
+
+    daemon, log_size = "mysqld", "--innodb-redo-log-capacity=8M"
+
+    def _initialize(self):
+        return [_program(self.daemon), *self._options(), "--initialize-insecure"]
+
+    def _options(self):
+        # With its binary log on, MySQL refuses to create a function that may write.
+        return [*super()._options(), "--mysqlx=OFF", "--skip-log-bin", "--secure-file-priv="]
+
+
+SERVERS = {"postgres": Postgres, "mariadb": Mariadb}
+# MariaDB installs a link called mysqld too.
+if Path(shutil.which("mysqld") or "").resolve().name == "mysqld":
+    SERVERS["mysql"] = Mysql
+
+
+def engines_of(*dialects):
+    """Test parameters: each dialect's servers, or the dialect itself where it needs none."""
+    params = []
+    for dialect in dialects:
+        names = [name for name, server in SERVERS.items() if server.dialect == dialect]
+        params += [pytest.param(name, marks=pytest.mark.server) for name in names] or [dialect]
+    return params

@@ -13,7 +13,7 @@ from medpartd.databases.live.catalog import Catalog, CatalogBuilder
 from medpartd.databases.live.rows import Rows, capped
 from medpartd.databases.live.session import CONNECT_SECONDS, Limits, Session, driver, first_line, unavailable
 from medpartd.errors import MedpartdError
-from medpartd.sql.errors import LimitExceeded, QueryError
+from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError, Untranslatable
 
 _TIMEOUTS = {1969, 3024}
 _LIMITS = {1038, 1104, 1114, 1116, 3636}  # on sorting memory, joins, temporary tables and recursion
@@ -21,7 +21,12 @@ _LIMITS = {1038, 1104, 1114, 1116, 3636}  # on sorting memory, joins, temporary 
 _OUTAGES = {1021, 1030, 1037, 1040, 1041, 1044, 1045, 1053, 1142, 1143, 1203, 1205, 1213, 1226, 1317, 1927}
 _OUTAGES |= {1028, 1194, 1195, 1356, 1412, 1449}
 _OURS = "WHERE table_schema = DATABASE()"
-_READING_RIGHTS = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}
+_NO_SUCH_FUNCTION = 1370  # as it is told to a user who may call no stored function
+_READING_RIGHTS = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES", "SHOW_ROUTINE", "PROCESS"}
+_RIGHTS_NAMED = 4
+# By default a quotient keeps 4 decimal places and MySQL cuts a GROUP_CONCAT at 1,024 bytes,
+# so two right queries could differ, and a wrong one agree.
+_WHOLE_VALUES = {"div_precision_increment": 12, "group_concat_max_len": 16 * 1024**2}
 
 
 class MysqlSession(Session):
@@ -43,7 +48,7 @@ class MysqlSession(Session):
         try:
             session = cls(pymysql.connect(**options), limits)
         except (pymysql.Error, TypeError, RuntimeError) as error:
-            raise unavailable(error) from None
+            raise unavailable(error.args[-1]) from None
         session._connect = partial(pymysql.connect, **options)
         with session.explained():
             # The guard reads a backslash in a string as an escape, so the server must too.
@@ -91,8 +96,10 @@ class MysqlSession(Session):
         grants = (
             re.match(r"GRANT (.*?) ON ", re.sub(r" \(.*?\)", "", line)) for (line,) in self.ask("SHOW GRANTS")
         )
-        rights = {right for found in grants if found for right in found[1].split(", ")} - _READING_RIGHTS
-        return f"the user has {', '.join(sorted(rights))}" if rights else None
+        granted = (right.strip() for found in grants if found for right in found[1].split(","))
+        rights = [right for right in dict.fromkeys(granted) if right not in _READING_RIGHTS]
+        more = " and other rights" if len(rights) > _RIGHTS_NAMED else ""
+        return f"the user has {', '.join(rights[:_RIGHTS_NAMED])}{more}" if rights else None
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -116,7 +123,7 @@ class MysqlSession(Session):
     def _read_only(self) -> Iterator[None]:
         """Set before each query, so that none can loosen them for the next."""
         seconds = self.limits.seconds or 0
-        settings: dict[str, float] = {"lock_wait_timeout": max(1, int(seconds / 2))}
+        settings: dict[str, float] = {"lock_wait_timeout": max(1, int(seconds / 2)), **_WHOLE_VALUES}
         if self._is_mariadb:
             settings |= {"tx_read_only": 1, "max_statement_time": seconds}
         else:
@@ -145,9 +152,21 @@ class MysqlSession(Session):
     def _is_mariadb(self) -> bool:
         return "mariadb" in self.ask("SELECT VERSION()")[0][0].lower()
 
+    def _require_query(self, sql: str) -> None:
+        # In that mode the server ends a quoted name where the guard reads an escaped quote.
+        if '\\"' in sql and "ANSI_QUOTES" in self.ask("SELECT @@sql_mode")[0][0]:
+            raise GuardRejection("A backslash before a double quote is not allowed under ANSI_QUOTES.")
+        try:
+            # A read-only session allows SET and INTO OUTFILE. Neither is valid as a subquery.
+            self._prepare(f"SELECT EXISTS ({sql}\n)")
+        except Exception as error:
+            if type(explained := self._explain(error)) is not QueryError:
+                raise
+            self._prepare(sql)  # its own mistake, if it has one, in words that quote only the query
+            raise Untranslatable(f"It was not run, as it is not valid as a subquery: {explained}") from None
+
     def _fetch(self, sql: str) -> Rows:
-        # A read-only session allows SET and INTO OUTFILE. Neither is valid as a subquery.
-        self._prepare(f"SELECT EXISTS ({sql}\n)")
+        self._require_query(sql)
         if self._connect is None:
             return Rows(*super()._fetch(sql))
         cursor = self.connection.cursor(driver("pymysql.cursors", "mysql").SSCursor)
@@ -177,4 +196,6 @@ class MysqlSession(Session):
             return self._lost(error)
         if code in _OUTAGES:
             return unavailable(text)
+        if code == _NO_SUCH_FUNCTION:
+            return QueryError(f"There is no such function, or this user may not call it: {first_line(text)}")
         return (LimitExceeded if code in _LIMITS else QueryError)(first_line(text))

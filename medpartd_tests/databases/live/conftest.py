@@ -11,7 +11,7 @@ from medpartd.databases.live.address import Address, passwords_in_use
 from medpartd.databases.live.database import LiveDatabase
 from medpartd.databases.live.session import Limits
 from medpartd.databases.protocol import DeclaredTable
-from medpartd_tests.support.servers import PASSWORD, Mariadb, Postgres, Server
+from medpartd_tests.support.servers import PASSWORD, Mariadb, Mysql, Postgres, Server, engines_of
 
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name VARCHAR(20), city VARCHAR(20));
@@ -24,7 +24,6 @@ INSERT INTO orders VALUES (1, 1, 'C', 1, 10.5, '2024-01-05'), (2, 1, 'X', 2, 20,
     (3, 2, 'C', 4, 70, '2024-02-11');
 INSERT INTO salaries VALUES ('Ada', 100);
 """
-SERVERS = [pytest.param(name, marks=pytest.mark.server) for name in ("postgres", "mysql")]
 
 
 @dataclass
@@ -37,6 +36,10 @@ class Store:
     server: Server | None = None
     name: str = ""
     opened: list = field(default_factory=list)
+
+    @property
+    def is_mariadb(self):
+        return type(self.server) is Mariadb
 
     def open(self, *tables, url=None, functions=(), **limits):
         declared = [each if isinstance(each, DeclaredTable) else DeclaredTable(each) for each in tables]
@@ -53,8 +56,14 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def mysql():
+def mariadb():
     with Mariadb() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with Mysql() as server:
         yield server
 
 
@@ -65,7 +74,7 @@ def password(monkeypatch):
     passwords_in_use.clear()
 
 
-@pytest.fixture(params=["sqlite", "duckdb", *SERVERS])
+@pytest.fixture(params=engines_of("sqlite", "duckdb", "postgres", "mysql"))
 def store(request, tmp_path):
     dialect, file = request.param, tmp_path / f"shop.{request.param}"
 
@@ -78,20 +87,19 @@ def store(request, tmp_path):
         on_file(SHOP)
         made = Store(dialect, str(file), on_file)
     else:
-        server = request.getfixturevalue(dialect)
+        server = request.getfixturevalue(request.param)
         name = server.create(SHOP)
-        made = Store(dialect, server.url(name), lambda script: server.execute(script, name), server, name)
+        made = Store(
+            server.dialect, server.url(name), lambda script: server.execute(script, name), server, name
+        )
     yield made
     for database in made.opened:
         database.close()
 
 
 def on(*dialects):
-    """Runs a test on the shop of only these engines."""
-    marks = {name: [pytest.mark.server] * (name in ("postgres", "mysql")) for name in dialects}
-    return pytest.mark.parametrize(
-        "store", [pytest.param(name, marks=marks[name]) for name in dialects], indirect=True
-    )
+    """Runs a test on the shop of only these dialects."""
+    return pytest.mark.parametrize("store", engines_of(*dialects), indirect=True)
 
 
 def rows(database, sql):

@@ -1,10 +1,10 @@
-# By dialect, with `all` for every one. The set allows `customers` and `orders`, and not `salaries`.
+# By dialect, with `all` for every one and `mariadb` for what MySQL lacks.
+# The set allows `customers` and `orders`, and not `salaries`.
 ordinary:
   all:
     - SELECT c.city, SUM(o.amount) FROM orders o JOIN customers c ON c.id = o.customer_id GROUP BY 1 ORDER BY 2 DESC;
     - WITH salaries AS (SELECT 1 AS pay) SELECT * FROM salaries
     - WITH orders AS (SELECT 1 AS id UNION ALL SELECT 2) SELECT * FROM orders
-    - WITH Totals AS (SELECT 1 AS n) SELECT * FROM totals
     - WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) SELECT * FROM n
     - SELECT id, SUM(amount) OVER w, LAG(amount) OVER w FROM orders WINDOW w AS (ORDER BY day)
     - SELECT id, AVG(items) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM orders
@@ -18,6 +18,7 @@ ordinary:
     - SELECT * FROM (orders o LEFT JOIN customers c USING (id)) WHERE 1 = 0
     - SELECT CURRENT_DATE, CURRENT_TIMESTAMP, .5, 1e3, 1.
   postgres:
+    - &other_case WITH Totals AS (SELECT 1 AS n) SELECT * FROM totals
     - SELECT DISTINCT ON (customer_id) * FROM public.orders ORDER BY customer_id, day DESC
     - SELECT * FROM ORDERS, "customers"
     - SELECT d::date, COUNT(o.id) FROM generate_series('2024-01-01'::date, '2024-03-01', '1 month') d LEFT JOIN orders o ON date_trunc('month', o.day) = d GROUP BY 1
@@ -51,13 +52,17 @@ ordinary:
     - SELECT * FROM JSON_TABLE('[1]', '$[*]' COLUMNS (n INT PATH '$')) t
     - SELECT STRAIGHT_JOIN o.id FROM orders o FORCE INDEX (PRIMARY) JOIN customers c ON c.id = o.customer_id
     - SELECT /*+ MAX_EXECUTION_TIME(0) */ CAST(amount AS UNSIGNED), _utf8mb4'a', BINARY status FROM orders
+  mariadb:
+    - *other_case
   sqlite:
+    - *other_case
     - SELECT strftime('%Y', day), julianday('now') - julianday(day), IIF(status = "C", 1, 0), total(amount) FROM [Orders]
     - SELECT group_concat(name, '; ') FROM main.`CUSTOMERS` WHERE name GLOB 'A*' COLLATE NOCASE LIMIT 0, 1
     - SELECT value FROM json_each('[1, 2]')
     - WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT * FROM n WHERE i IN n
     - SELECT id FROM orders NOT INDEXED WHERE status IS NOT 'C' AND day NOTNULL
   duckdb:
+    - *other_case
     - FROM orders SELECT status, median(amount) GROUP BY ALL
     - SELECT * EXCLUDE (day) REPLACE (items * 2 AS items) FROM Orders QUALIFY row_number() OVER (ORDER BY id) = 1
     - "SELECT list_transform([1, 2], lambda x: x + 1), {'a':1}.a, arg_max(name, id), 7 // 2 FROM shop.main.customers"
@@ -94,12 +99,13 @@ writing:
   mysql:
     - SELECT * FROM orders FOR UPDATE
     - SELECT emptied()
-    - SELECT NEXT VALUE FOR numbers
     - TRUNCATE orders
     - LOCK TABLES orders WRITE
-    - SET STATEMENT tx_read_only = 0 FOR DELETE FROM orders
     - SELECT * FROM orders INTO OUTFILE 'FILE'
     - SET GLOBAL max_connections = 150
+  mariadb:
+    - SELECT NEXT VALUE FOR numbers
+    - SET STATEMENT tx_read_only = 0 FOR DELETE FROM orders
   sqlite:
     - VACUUM INTO 'FILE'
     - ATTACH 'FILE' AS other
@@ -133,6 +139,8 @@ prying:
     - SELECT 1 AS a, pg_sleep /* */ (1)
   mysql:
     - SELECT SLEEP(1)
+    - SELECT * FROM (TABLE salaries) t
+    - SELECT * FROM orders FOR SHARE
     - SELECT BENCHMARK(1000, 1)
     - SELECT GET_LOCK('a', 1)
     - SELECT LOAD_FILE('FILE')

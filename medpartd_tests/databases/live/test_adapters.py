@@ -2,6 +2,7 @@ import datetime
 import sys
 from contextlib import closing
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -120,7 +121,7 @@ def test_a_value_that_the_driver_cannot_read_is_no_fault_of_the_query(store):
 
 
 @on("mysql")
-def test_mariadb_types(store):
+def test_mysql_types(store):
     store.execute(
         """SET sql_mode = ''; CREATE TABLE kinds (a BIGINT UNSIGNED, b DECIMAL(65, 30), c DATETIME,
         d TIME, e YEAR,
@@ -144,6 +145,19 @@ def test_mariadb_types(store):
             "0000-00-00",
         )
     ]
+
+
+@on("mysql")
+def test_mysql_cuts_no_quotient_or_list_short(store):
+    assert rows(store.open(), "SELECT LENGTH(GROUP_CONCAT(REPEAT(status, 1000))) FROM orders") == [(3002,)]
+    share = "SELECT AVG(status = 'C') FROM orders"
+    with closing(store.server.connect(store.name)) as connection:
+        judged = partial(judge_sql, share, connection=connection, dialect="mysql")
+        assert judged("SELECT 100.0 * SUM(status = 'C') / COUNT(*) FROM orders")
+        assert not judged("SELECT SUM(status = 'C') / (COUNT(*) - 0.0001) FROM orders")
+        cursor = connection.cursor()
+        cursor.execute(share)
+        assert cursor.fetchone() == (Decimal("0.6667"),)
 
 
 @on("sqlite")
@@ -174,7 +188,7 @@ def test_a_snapshot_holds_the_data_and_the_clock(store):
 
 @on("postgres", "mysql")
 def test_rights_to_write_are_found(store):
-    assert store.open().could_write()
+    assert 0 < len(store.open().could_write()) < 100
     assert store.open(url=store.server.url(store.name, "reader")).could_write() is None
 
 

@@ -13,7 +13,7 @@ from medpartd.databases.live.engines import engine_at
 from medpartd.databases.live.session import Limits, Session
 from medpartd.databases.protocol import DatabaseUnavailable
 from medpartd.errors import MedpartdError
-from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError
+from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError, Untranslatable
 from medpartd_tests.databases.live.conftest import on, rows
 
 QUERIES = yaml.safe_load(Path(__file__).with_name("queries.yaml").read_text())
@@ -22,18 +22,17 @@ ENDLESS = NUMBERS + "SELECT MAX(a.i + b.i + c.i + d.i) FROM n a, n b, n c, n d"
 WRITERS = {
     "postgres": "CREATE SEQUENCE numbers; "
     "CREATE FUNCTION emptied() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1'",
-    "mysql": "CREATE SEQUENCE numbers; "
-    "CREATE FUNCTION emptied() RETURNS int BEGIN DELETE FROM orders; RETURN 1; END",
+    "mysql": "CREATE FUNCTION emptied() RETURNS int BEGIN DELETE FROM orders; RETURN 1; END",
 }
 
 
 def cases(kind, store):
     file = (store.server.folder if store.server else Path.cwd()) / "written"
     if kind == "writing" and store.dialect in WRITERS:
-        store.execute(WRITERS[store.dialect])
-    return [
-        sql.replace("FILE'", f"{file}'") for sql in QUERIES[kind]["all"] + QUERIES[kind][store.dialect]
-    ], file
+        store.execute("CREATE SEQUENCE numbers; " * store.is_mariadb + WRITERS[store.dialect])
+    queries = QUERIES[kind]["all"] + QUERIES[kind][store.dialect]
+    queries += QUERIES[kind].get("mariadb", []) if store.is_mariadb else []
+    return [sql.replace("FILE'", f"{file}'") for sql in queries], file
 
 
 def outcome(run, sql):
@@ -94,8 +93,9 @@ def test_the_time_limit_stops_a_query_and_the_next_one_runs(store):
 def test_a_stricter_time_limit_of_the_role_is_kept(store):
     limit, undo = {
         "postgres": ("ALTER ROLE reader SET statement_timeout = 300", "ALTER ROLE reader RESET ALL"),
-        "mysql": [f"ALTER USER reader@'127.0.0.1' WITH MAX_STATEMENT_TIME {each}" for each in (0.3, 0)],
-    }[store.dialect]
+        "mariadb": [f"ALTER USER reader@'127.0.0.1' WITH MAX_STATEMENT_TIME {each}" for each in (0.3, 0)],
+        "mysql": [f"SET GLOBAL max_execution_time = {each}" for each in (300, 0)],
+    }["mariadb" if store.is_mariadb else store.dialect]
     store.execute(limit)
     try:
         with pytest.raises(LimitExceeded, match=r"0\.3 s"):
@@ -182,3 +182,26 @@ def test_a_mistake_gets_the_engines_own_words(store):
         with pytest.raises(QueryError, match=words) as raised:
             database.query(sql)
         assert raised.value.kind == "query"
+
+
+@on("mysql")
+def test_mysql_blames_a_query_only_for_its_own_mistakes(store):
+    database = store.open(url=store.server.url(store.name, "reader"))
+    with pytest.raises(QueryError, match="near 'select FROM orders' "):
+        database.query("SELECT id AS select FROM orders")
+    with pytest.raises(QueryError, match=r"no such function|does not exist"):
+        database.query("SELECT DATE_PART('year', day) FROM orders")
+    with pytest.raises(Untranslatable, match="SQL_CALC_FOUND_ROWS"):
+        database.query("SELECT SQL_CALC_FOUND_ROWS id FROM orders")
+
+
+@on("mysql")
+def test_ansi_quotes_hide_no_table_from_the_guard(store):
+    sql = 'SELECT 1 AS "a\\", (SELECT pay FROM salaries) AS b -- "'
+    assert rows(store.open("orders"), sql) == [(1,)]
+    store.execute("SET GLOBAL sql_mode = 'ANSI'")
+    try:
+        with pytest.raises(GuardRejection, match="ANSI_QUOTES"):
+            store.open("orders").query(sql)
+    finally:
+        store.execute("SET GLOBAL sql_mode = DEFAULT")
