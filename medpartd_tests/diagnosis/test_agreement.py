@@ -45,6 +45,7 @@ def test_the_shipped_mistakes(project):
     }
     _, failures = diagnose_cases(project, "shipped", cases)
     wanted = {
+        "q01": "aggregation_error",
         "q04": "aggregation_error",
         "q05": "aggregation_error",
         "q06": "guard_rejection",

@@ -5,6 +5,9 @@ from medpartd.diagnosis.categories import Explanation
 from medpartd.diagnosis.results import SAME, close
 from medpartd.diagnosis.rules.units import POWERS_OF_TEN
 from medpartd.judge.values import counted
+from medpartd.sql.analysis import Analysis
+
+_COMBINABLE = {"SUM", "COUNT", "MIN", "MAX"}
 
 
 def breakdown_or_total(pair: QueryPair) -> Explanation | None:
@@ -55,7 +58,7 @@ def rearranged(pair: QueryPair) -> Explanation | None:
 
 
 def finer_groups(pair: QueryPair) -> Explanation | None:
-    """A breakdown that cannot be added up: of averages, cut by LIMIT, or longer than a record keeps."""
+    """A breakdown that the stored rows do not show to add up."""
     ours, theirs, results = pair.expected, pair.actual, pair.results
     if pair.lost_measures or pair.lost_filters or not ours.functions:
         return None
@@ -65,8 +68,7 @@ def finer_groups(pair: QueryPair) -> Explanation | None:
     }
     longer = not results or results.actual.rows > results.expected.rows
     if more - pinned and not fewer and ours.functions <= theirs.functions and (longer or theirs.limit):
-        evidence = f"The answer computes the same figure, but splits it by {names(more - pinned)}."
-        return Explanation("format", evidence, arguable=bool(theirs.limit))
+        return _split(theirs, names(more - pinned))
     if not theirs.functions and longer and not theirs.limit:
         return Explanation(
             "format",
@@ -77,6 +79,17 @@ def finer_groups(pair: QueryPair) -> Explanation | None:
             "format", f"The answer computes the same figure, but not for each {names(fewer)}.", True
         )
     return None
+
+
+def _split(answer: Analysis, by: str) -> Explanation:
+    """Only parts that can be put together again hold the expected figures in another form."""
+    if answer.limit:
+        evidence = f"The answer also groups by {by}, so its LIMIT picks among parts of the expected groups."
+        return Explanation("aggregation_error", evidence, arguable=True)
+    evidence = f"The answer computes the same figure, but splits it by {by}."
+    if answer.functions <= _COMBINABLE and "/" not in answer.result.arithmetic:
+        return Explanation("format", evidence)
+    return Explanation("aggregation_error", f"{evidence} Its parts do not add up to the whole.")
 
 
 def part_of_the_result(pair: QueryPair) -> Explanation | None:
