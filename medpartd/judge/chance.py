@@ -3,29 +3,21 @@
 from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
-from medpartd.errors import MedpartdError
 from medpartd.judge.expected import Expected
+from medpartd.judge.extra_rows import is_one_count
 from medpartd.judge.forms import first_copies
 from medpartd.judge.results import Result
-from medpartd.judge.roles import reads_table
+from medpartd.judge.roles import reads_table, relation_of
+from medpartd.judge.values import canonical
 from medpartd.sql.analysis import Analysis, analyse
-from medpartd.sql.parsing import parse
-from medpartd.sql.relations import Resolver
+
+_SMALL_COUNT = 100  # a column of other counts often holds one by chance
 
 
 def why_typed_in(expected: Expected, sql: str) -> str | None:
     """SQL that only the engine can read gets the benefit of the doubt."""
-    if not expected.reads_table:
-        return None
-    try:
-        query = parse(sql, expected.dialect)
-        if not isinstance(query, exp.Query | exp.Values):
-            return None
-        if reads_table(Resolver(query, expected.dialect).relation(query)):
-            return None
-    except (MedpartdError, SqlglotError, RecursionError, ValueError):
+    if not expected.reads_table or not (query := relation_of(sql, expected.dialect)) or reads_table(query):
         return None
     return "The answer has the expected result, but reads no table: its values were typed in."
 
@@ -40,7 +32,7 @@ def why_buried(expected: Expected, answer: Result, chosen: Sequence[int | None],
     if not (wanted and given):
         return None
     counts = f"The answer has {answer.rows:,} rows where {rows:,} {'is' if rows == 1 else 'are'} expected."
-    if lost := _lost_filter(wanted, given, answer):
+    if lost := _lost_filter(wanted, given, expected.result, answer):
         return f"{counts} It lacks the filter {lost}, and has no column that shows which rows meet it."
     if _only_lists(wanted, given):
         return f"{counts} It lists rows, and leaves the reader to work out the figure."
@@ -58,15 +50,19 @@ def _distinct_rows(result: Result, columns: Iterable[int | None]) -> int:
     )
 
 
-def _lost_filter(wanted: Analysis, given: Analysis, answer: Result) -> str | None:
+def _lost_filter(wanted: Analysis, given: Analysis, expected: Result, answer: Result) -> str | None:
     """An expected condition on columns that neither result shows, and that the answer never reads."""
-    if not set(map(_bare, wanted.tables)) <= set(map(_bare, given.tables)):
+    same_tables = set(map(_bare, wanted.tables)) <= set(map(_bare, given.tables))
+    if not same_tables and not (is_one_count(expected) and expected.columns[0].largest < _SMALL_COUNT):
         return None  # another table may have the same column under another name
+    cells = () if same_tables else (cell for column in answer.columns for cell in column.canonical)
+    labels = {cell for cell in cells if isinstance(cell, str)}
     known = {name.name.lower() for name in given.query.find_all(exp.Identifier)}
     known |= {column.name.lower() for column in answer.columns} | wanted.result.columns
     for condition in wanted.conditions:
         filters = condition.node.find_ancestor(exp.Where) and condition.values != {"null"}
-        if filters and condition.columns and known.isdisjoint(condition.columns):
+        is_shown = not known.isdisjoint(condition.columns) or labels & set(map(canonical, condition.values))
+        if filters and condition.columns and not is_shown:
             return str(condition)
     return None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,9 @@ from medpartd.judge.comparison import Comparison
 from medpartd.judge.expected import Expected
 from medpartd.judge.formatted import without_formatting
 from medpartd.judge.forms import without_repeats
+from medpartd.judge.months import with_months_alike
+from medpartd.judge.pivots import unpivoted
+from medpartd.judge.restated import Restated
 from medpartd.judge.results import Result
 from medpartd.judge.terms import Terms
 from medpartd.judge.values import Synonyms, synonyms_of
@@ -56,15 +59,15 @@ def _decide(
     comparisons = [Comparison(expected, answer, terms, synonyms) for expected in alternatives]
     verdicts, undecided = [], None
     for number, (expected, comparison) in enumerate(zip(alternatives, comparisons, strict=True)):
+        pair = Restated(expected, answer, sql)
         try:
-            verdict = comparison.verdict(number)
-            if verdict is None:
-                verdict = _in_another_form(expected, answer, terms, synonyms, number)
+            if (verdict := comparison.verdict(number)) is None:
+                verdict = _in_another_form(pair, terms, synonyms, number)
+            else:
+                verdict = _unless_by_chance(verdict, pair, terms)
         except NotJudged as error:
             undecided = error
             continue
-        if verdict and sql and (reason := _why_no_answer(expected, answer, verdict, terms, sql)):
-            verdict = Verdict(False, False, reason, columns=verdict.columns)
         if verdict is not None:
             if verdict.exact:
                 return verdict, comparisons[0]
@@ -76,21 +79,37 @@ def _decide(
     return next(iter(verdicts), None), comparisons[0]
 
 
-def _in_another_form(
-    expected: Expected, answer: Result, terms: Terms, synonyms: Synonyms, number: int
-) -> Verdict | None:
-    if distinct := without_repeats(expected, answer):
-        # A ranking without its repeats is shorter, and rows that fill it up again are beyond the cut.
-        if expected.ranked and terms.extra_rows == "auto":
+def _in_another_form(pair: Restated, terms: Terms, synonyms: Synonyms, number: int) -> Verdict | None:
+    """Each restatement builds on those before it, until the rows match."""
+    for restate in _restatements(pair.expected):
+        if not (restated := restate(pair)):
+            continue
+        pair = restated
+        if terms.extra_rows == "auto" and not pair.allows_extra_rows:
             terms = replace(terms, extra_rows="forbid")
-        return Comparison(distinct, answer, terms, synonyms, "a list without its repeats").verdict(number)
-    if plain := without_formatting(expected, answer):
-        return Comparison(expected, plain, terms, synonyms, "formatted numbers").verdict(number)
+        verdict = Comparison(pair.expected, pair.answer, terms, synonyms, pair.forms).verdict(number)
+        if verdict is not None:
+            verdict = _unless_by_chance(verdict, pair, terms)
+            return (
+                verdict if pair.in_place else replace(verdict, expected_marks=(), actual_marks=(), columns=())
+            )
     return None
 
 
-def _why_no_answer(expected: Expected, answer: Result, passed: Verdict, terms: Terms, sql: str) -> str | None:
-    from medpartd.judge.chance import why_buried, why_typed_in  # compare_results needs no sqlglot
+def _restatements(expected: Expected) -> Sequence[Callable[[Restated], Restated | None]]:
+    if not expected.sql:
+        return [without_repeats]
+    from medpartd.judge.lists import as_members  # compare_results needs no sqlglot
 
-    buried = why_buried(expected, answer, passed.columns, sql) if terms.extra_rows == "auto" else None
-    return why_typed_in(expected, sql) or buried
+    return [as_members, without_formatting, with_months_alike, without_repeats, unpivoted]
+
+
+def _unless_by_chance(verdict: Verdict, pair: Restated, terms: Terms) -> Verdict:
+    if not (verdict and pair.sql):
+        return verdict
+    from medpartd.judge.chance import why_buried, why_typed_in
+
+    reason = why_typed_in(pair.expected, pair.sql)
+    if not reason and terms.extra_rows == "auto":
+        reason = why_buried(pair.expected, pair.answer, verdict.columns, pair.sql)
+    return Verdict(False, False, reason, columns=verdict.columns) if reason else verdict

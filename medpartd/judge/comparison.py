@@ -25,12 +25,12 @@ from medpartd.judge.verdict import MAX_MARKS, Mark, NotJudged, Verdict
 
 class Comparison:
     def __init__(
-        self, expected: Expected, actual: Result, terms: Terms, synonyms: Synonyms, form: str = ""
+        self, expected: Expected, actual: Result, terms: Terms, synonyms: Synonyms, forms: Sequence[str] = ()
     ) -> None:
-        """`form` names the other form that one of the two results was put into."""
+        """`forms` names the ways in which the two results were restated."""
         self._expected, self._actual, self._terms = expected, actual, terms
         self._matcher = Matcher(expected, actual, terms, synonyms)
-        self._forms = [form] if form else []
+        self._forms = forms
         self._rows, self._width = expected.result.rows, len(expected.result.columns)
         self._extra = actual.rows - self._rows
         no_more = terms.extra_rows == "forbid" or not self._rows
@@ -104,7 +104,7 @@ class Comparison:
             if count
         ]
         reason = f"Matches accepted alternative {number}" if number else "Matches the expected result"
-        if forms := [*self._forms, *forms]:
+        if forms := list(dict.fromkeys([*self._forms, *forms])):
             reason += f" in another form ({'; '.join(forms)})"
         reason += f", with {' and '.join(extras)}." if extras else "."
         exact = self.same_shape and not forms and not notes

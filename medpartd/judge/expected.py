@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from medpartd.errors import MedpartdError
-from medpartd.judge.results import Result
+from medpartd.judge.results import Indices, Result
 from medpartd.judge.values import canonical, is_number
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from medpartd.judge.order import RowOrder
     from medpartd.judge.ranking import Contenders
+    from medpartd.sql.lineage import Lineage
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,7 @@ class Expected:
     contenders: Contenders | None = None
     summed_keys: tuple[int, ...] = ()  # keys that are sums of floats, whose last digits vary
     order: RowOrder | None = None  # of the contenders, where there are any; None without ORDER BY
-    forms: Mapping[int, Collection[str]] = field(default_factory=dict)  # by position; see sql/forms.py
-    rounded_to: Mapping[int, int] = field(default_factory=dict)  # by position, where the query rounds
+    lineages: Sequence[Lineage] = ()  # of its columns, as far as there is SQL to tell them
     dialect: str = ""
     reads_table: bool = False
 
@@ -38,6 +38,21 @@ class Expected:
     def skipped(self) -> int:
         """How many contenders come before the result's own rows, by a tie at the OFFSET."""
         return self.contenders.skipped if self.contenders else 0
+
+    def forms_at(self, column: int) -> Collection[str]:
+        return self.lineages[column].forms if column < len(self.lineages) else ()
+
+    def rounded_to(self, column: int) -> int | None:
+        """The decimal places, where the query rounds."""
+        return min(self.lineages[column].rounded_to, default=None) if column < len(self.lineages) else None
+
+    def with_rows(self, rows: Indices) -> Expected:
+        """Only these of its own rows, so without those that tie across a cut."""
+        result = Result(tuple(column.take(rows) for column in self.result.columns), len(rows))
+        order = self.order and replace(
+            self.order, keys=tuple(key.take(self.skipped + rows) for key in self.order.keys)
+        )
+        return replace(self, result=result, contenders=None, order=order)
 
     @cached_property
     def table(self) -> pa.Table:
@@ -117,8 +132,7 @@ def read_expected(
             and not result.columns[at].is_integer
         ),
         order=order,
-        forms={at: each.forms for at, each in enumerate(lineages)},
-        rounded_to={at: min(each.rounded_to) for at, each in enumerate(lineages) if each.rounded_to},
+        lineages=lineages,
         dialect=dialect,
         reads_table=reads_table(relation),
     )

@@ -24,7 +24,7 @@ def auto_rules(expected: Expected, actual: Result) -> RowRules:
         return RowRules(rows, why="The expected rows of a ranking must come first")
     if not expected.keys:
         why = "With no key to say which row is meant, a number must agree to one part in a million"
-        ids = _id_columns(actual) if _is_one_count(expected.result) else ()
+        ids = _id_columns(actual) if is_one_count(expected.result) else ()
         why += ", and an id is no quantity" if ids else ""
         return RowRules(actual.rows, precise=True, barred=ids, why=why)
     if expected.picked or len(expected.keys) == len(expected.result.columns):
@@ -32,7 +32,7 @@ def auto_rules(expected: Expected, actual: Result) -> RowRules:
     return RowRules(actual.rows, rows, why=f"That is more than the {rows:,} expected")
 
 
-def _is_one_count(result: Result) -> bool:
+def is_one_count(result: Result) -> bool:
     """Such a result needs care, because a list of ids holds most small counts by chance."""
     return (
         result.rows == len(result.columns) == 1 and result.columns[0].is_integer and not _id_columns(result)

@@ -3,18 +3,21 @@
 import re
 from decimal import Decimal
 
-from medpartd.judge.expected import Expected
+from medpartd.judge.restated import Restated
 from medpartd.judge.results import Result, ResultColumn
 
 _FORMATTED = re.compile(r"(-?)[$€£]? ?(-?(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*|0)(?:\.\d+)?) ?(%?)")
 
 
-def without_formatting(expected: Expected, answer: Result) -> Result | None:
+def without_formatting(pair: Restated) -> Restated | None:
     """The answer with numbers in their place; `7.5%` is 0.075. None if that cannot help."""
-    if not expected.sql or len(expected.keys) == len(expected.result.columns):
+    expected, answer = pair.expected, pair.answer
+    if len(expected.keys) == len(expected.result.columns):
         return None
     columns = tuple(map(_as_numbers, answer.columns))
-    return None if columns == answer.columns else Result(columns, answer.rows)
+    if columns == answer.columns:
+        return None
+    return pair.as_form("formatted numbers", answer=Result(columns, answer.rows))
 
 
 def _as_numbers(column: ResultColumn) -> ResultColumn:

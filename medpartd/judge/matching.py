@@ -76,7 +76,7 @@ class Matcher:
         }
 
     def _tolerance(self, at: int) -> float:
-        covered = self._terms.tolerance_covers_counts or "count" not in self._expected.forms.get(at, ())
+        covered = self._terms.tolerance_covers_counts or "count" not in self._expected.forms_at(at)
         return self._terms.tolerance if covered else 0
 
     def pairs(
@@ -102,7 +102,7 @@ class Matcher:
         if not tolerance and column.is_integer and column.largest >= EXACT_FLOATS:
             return KeyColumn(column, {}, identifies=False)
         scale = self._scales.get(at, 1) if forms else 1
-        leeway = Leeway(tolerance, not rules.precise, self._expected.rounded_to.get(at), scale)
+        leeway = Leeway(tolerance, not rules.precise, self._expected.rounded_to(at), scale)
         return MeasureColumn.with_leeway(column, leeway)
 
     def _key(self, at: int, *, respelled: bool) -> KeyColumn:

@@ -3,11 +3,14 @@
 from functools import cache
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import find_all_in_scope
 
+from medpartd.errors import MedpartdError
 from medpartd.judge.results import ResultColumn
 from medpartd.sql.lineage import Lineage, Role, merged
-from medpartd.sql.relations import Relation
+from medpartd.sql.parsing import parse
+from medpartd.sql.relations import Relation, Resolver
 from medpartd.sql.trees import has_aggregate
 
 # The table columns that one row stands for. Empty where the rows are a table's own.
@@ -15,6 +18,15 @@ Grain = frozenset[str]
 
 _INEQUALITIES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _COMPARISONS = (*_INEQUALITIES, exp.EQ, exp.NEQ, exp.In)
+
+
+def relation_of(sql: str, dialect: str) -> Relation | None:
+    """None for SQL that only the engine can read."""
+    try:
+        query = parse(sql, dialect)
+        return Resolver(query, dialect).relation(query) if isinstance(query, exp.Query | exp.Values) else None
+    except (MedpartdError, SqlglotError, RecursionError, ValueError):
+        return None
 
 
 def is_measure(lineage: Lineage, column: ResultColumn) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from medpartd.errors import MedpartdError
 
-RULES_VERSION = "2"  # raise it with any change that can alter a verdict
+RULES_VERSION = "3"  # raise it with any change that can alter a verdict
 
 # (row, column). A column of None is the whole row, and a row of None the whole column.
 Mark = tuple[int | None, int | None]

@@ -36,3 +36,14 @@ def test_extra_rows_may_not_bury_the_answer(judged, expected, actual, cause):
 
 def test_a_code_fence_is_named(judged):
     assert "code fence" in judged("SELECT 1", "```sql\nSELECT 1;\n```").reason
+
+
+def test_a_small_count_is_not_picked_out_of_another_tables_counts(engines, judged):
+    for connection in engines.values():
+        connection.execute("CREATE VIEW IF NOT EXISTS sales AS SELECT city AS town, cents FROM orders")
+    expected = "SELECT COUNT(*) FROM orders WHERE city = 'Oslo'"
+    assert "lacks the filter" in judged(expected, "SELECT cents, cents / 10 FROM sales").reason
+    assert judged(expected, "SELECT town, COUNT(*) FROM sales GROUP BY 1")
+    assert judged(
+        expected, "SELECT town, COUNT(*), MAX(cents) FROM sales GROUP BY 1 UNION SELECT 'All', 7, 0"
+    )
