@@ -41,8 +41,8 @@ class SqlBlock:
 def json_object(text: str) -> dict[str, Any]:
     """Empty where the text is none."""
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text, strict=False), dict):
-            return value
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text, strict=False))
     return {}
 
 

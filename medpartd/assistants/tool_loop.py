@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import cast, get_args
 
 from medpartd.assistants.answer import Reply
@@ -28,6 +28,7 @@ _ENDINGS = {
     "refused": "the model refused",
     "context_full": "the conversation outgrew the model's context window",
 }
+_digest = lru_cache(maxsize=32)(digest)  # the prompt is long, and the same for every question
 
 
 class ToolLoop(Assistant):
@@ -60,7 +61,7 @@ class ToolLoop(Assistant):
 
 async def run_loop(take_turn: TakeTurn, model: str, request: Request) -> Reply:
     reply, tools = request.begun.model_copy(deep=True), request.tools.offered
-    reply.memory = {"thought_under": digest(model, request.system, [tool.name for tool in tools])}
+    reply.memory = {"thought_under": _digest(model, request.system, tuple(tool.name for tool in tools))}
     while True:
         await _use_tools(request, reply)
         if _ends_by_declining(reply):

@@ -98,7 +98,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make most of this process's objects, and keep them: collecting them is wasted time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Otherwise importing NumPy starts a thread for each core, and they spin though nothing here needs them.
     # Not set in os.environ, from which a user's program would inherit it.

@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+import shutil
 import signal
 import sys
 import threading
@@ -76,11 +77,10 @@ def serve(connection: Connection, spill_folder: Path) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
     gc.freeze()
-    gc.set_threshold(
-        20_000
-    )  # each query leaves thousands of tree nodes, which are cheaper to collect together
+    # Each query leaves thousands of tree nodes, which are cheaper to collect together.
+    gc.set_threshold(20_000)
     sys.setrecursionlimit(20 * MAX_DEPTH)
     try:
         serve(Connection(int(sys.argv[1])), Path(sys.argv[2]))
     except (EOFError, ConnectionError):
-        sys.exit()
+        shutil.rmtree(sys.argv[2], ignore_errors=True)  # the parent was killed, and could not
