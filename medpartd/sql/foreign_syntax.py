@@ -46,6 +46,10 @@ _TYPES = {
     "BLOB": "BYTES",
     "TIMESTAMPTZ": "TIMESTAMP",
 }
+_PLAIN_ARGUMENTS = {
+    **dict.fromkeys(("SUBSTR", "SUBSTRING"), "SUBSTR(text, start, length)"),
+    "TRIM": "TRIM(text, characters), LTRIM or RTRIM",
+}
 _CLAUSE_ORDER = ("where", "group", "having", "qualify", "order")
 _OR_A_NAME = ("( VALUES", "* EXCLUDE")  # unless a parenthesis follows
 _NOT_AFTER_LIMIT = (",", "WHERE", "GROUP BY", "HAVING", "QUALIFY", "ORDER BY")
@@ -77,11 +81,25 @@ def check_tokens(tokens: list[Token], sql: str) -> None:
         # These have grammar of their own in sqlglot, and leave no name in its tree.
         if after == "(" and word in BigQueryParser.FUNCTION_PARSERS and before != "AS":
             check_function(word)
+        if after == "(" and word in _PLAIN_ARGUMENTS and _has_from(words, index + 2):
+            raise _foreign(f"{word}(... FROM ...)", _PLAIN_ARGUMENTS[word])
         if before == "AS" and word in _TYPES and after in (")", "(") and _in_cast(words, index):
             raise _foreign(f"The type {word}", _TYPES[word])
     for ours, theirs in pairwise(tokens):
         if ours.token_type == theirs.token_type == TokenType.STRING and ours.end + 1 == theirs.start:
             raise _foreign("A doubled quote inside a string", "a backslash, as in 'it\\'s'")
+
+
+def _has_from(words: list[str], opening: int) -> bool:
+    """Whether FROM stands directly in the parentheses that open there, other than in IS DISTINCT FROM."""
+    depth = 0
+    for at in range(opening, len(words)):
+        depth += (words[at] == "(") - (words[at] == ")")
+        if depth == 0:
+            break
+        if depth == 1 and words[at] == "FROM" and words[at - 1] != "DISTINCT":
+            return True
+    return False
 
 
 def _in_cast(words: list[str], index: int) -> bool:

@@ -33,6 +33,7 @@ REFUSED = {
     "FORMAT_TIMESTAMP('%H'": "time zone",
     "- DATE '2023-01-01'": "INTERVAL",
     "SELECT STRUCT(2 AS b)": "structs",
+    "STRUCT(1 AS a, 2 AS a)": "two fields",
     "STRUCT(3 AS b, 4 AS a)": "structs",
 }
 # What ZetaSQL lacks or does otherwise than BigQuery. These values are worked out from the test tables.
@@ -120,6 +121,12 @@ def test_calls_that_repeat_their_argument_run_or_are_refused_by_name(engine, cal
     assert json_rows(engine.run(f"SELECT {nested(3)} FROM t WHERE id = 1")) == [[2.5]]
     with pytest.raises(Untranslatable, match="nested this deeply"):
         engine.run(f"SELECT {nested(15)} FROM t")
+
+
+@pytest.mark.parametrize("condition", ["n = NULL", "NULL != n"])
+def test_a_comparison_with_null_is_refused_as_by_bigquery(engine, condition):
+    with pytest.raises(QueryError, match="use IS NULL"):
+        engine.run(f"SELECT id FROM t WHERE {condition}")
 
 
 def test_a_misspelt_column_gets_a_suggestion(engine):

@@ -1,14 +1,19 @@
-"""Rewrites of aggregate and window calls, which must keep their OVER, FILTER and IGNORE NULLS."""
+"""Checks and rewrites of aggregate and window calls, which keep their OVER, FILTER and IGNORE NULLS."""
+
+from typing import Any
 
 from sqlglot import exp
 
 from medpartd.databases.googlesql.nodes import call, cannot_run
+from medpartd.databases.googlesql.types import type_of
 from medpartd.sql.errors import QueryError
 from medpartd.sql.parsing import called_name
 
 CLAUSES = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls)
-_NEED_ORDER = ("CUME_DIST", "DENSE_RANK", "LAG", "LEAD", "NTILE", "PERCENT_RANK", "RANK")
-_NEED_OVER = (*_NEED_ORDER, "FIRST_VALUE", "LAST_VALUE", "PERCENTILE_CONT", "PERCENTILE_DISC", "ROW_NUMBER")
+_RANKS = ("CUME_DIST", "DENSE_RANK", "LAG", "LEAD", "NTILE", "PERCENT_RANK", "RANK")
+_PICKS = ("FIRST_VALUE", "LAST_VALUE", "NTH_VALUE")
+_PERCENTILES = ("PERCENTILE_CONT", "PERCENTILE_DISC")
+_NEED_OVER = (*_RANKS, *_PICKS, *_PERCENTILES, "ROW_NUMBER")
 
 
 def function_in(whole: exp.Expr) -> exp.Expr:
@@ -21,14 +26,49 @@ def check_call(whole: exp.Expr) -> None:
     """Refuse what DuckDB would run and GoogleSQL would not."""
     function = function_in(whole)
     name = called_name(function)
-    if name in _NEED_OVER and not isinstance(whole, exp.Window):
+    if isinstance(whole, exp.Window):
+        _check_window(whole, function)
+    elif name in _NEED_OVER:
         raise QueryError(f"{name} needs an OVER clause.")
-    if name in _NEED_ORDER and not (whole.args.get("order") or whole.args.get("alias")):
-        raise QueryError(f"{name} needs ORDER BY in its OVER clause.")
+    elif isinstance(function, exp.AggFunc):
+        inside = function.walk(prune=lambda at: isinstance(at, exp.Query))
+        if any(isinstance(at, exp.AggFunc) and at is not function for at in inside):
+            raise QueryError(
+                "Aggregations of aggregations are not allowed. In HAVING, QUALIFY and ORDER BY an alias "
+                "hides the column of the same name, so write the alias alone there."
+            )
     if isinstance(function, exp.Count | exp.Max | exp.Min):
         first = function.this
         if not first or function.expressions or (isinstance(first, exp.Distinct) and first.expressions[1:]):
             raise QueryError(f"{name} takes one argument.")
+
+
+def _check_window(window: exp.Window, function: exp.Expr) -> None:
+    name, clauses = called_name(function), _clauses_of(window)
+    if name in (*_RANKS, *_PICKS) and "order" not in clauses:
+        raise QueryError(f"{name} needs ORDER BY in its OVER clause.")
+    if "order" in clauses and (name in _PERCENTILES or isinstance(function.this, exp.Distinct)):
+        what = name if name in _PERCENTILES else f"{name}(DISTINCT ...)"
+        raise QueryError(f"{what} takes no ORDER BY in its OVER clause.")
+    if "spec" in clauses and name in _NEED_OVER and name not in _PICKS:
+        raise QueryError(f"{name} takes no ROWS or RANGE in its OVER clause.")
+    if any(type_of(key) == "FLOAT64" for key in clauses.get("partition_by", ())):
+        raise QueryError("A window cannot be partitioned by FLOAT64: CAST it to NUMERIC or STRING.")
+    offset = function.args.get("offset")
+    if name in ("LAG", "LEAD") and offset and offset.is_int and offset.to_py() < 0:
+        raise QueryError(f"The offset of {name} must not be negative.")
+
+
+def _clauses_of(window: exp.Window) -> dict[str, Any]:
+    """Its own clauses, and those of the named windows that it builds on."""
+    select = window.parent_select
+    named = {each.name.lower(): each for each in (select and select.args.get("windows")) or ()}
+    clauses: dict[str, Any] = {}
+    link: exp.Window | None = window
+    while link:
+        clauses |= {key: value for key, value in link.args.items() if value}
+        link = named.pop(link.alias.lower(), None)
+    return clauses
 
 
 def rewrite_call(whole: exp.Expr) -> exp.Expr:

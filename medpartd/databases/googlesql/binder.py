@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from medpartd.databases.googlesql import sources
-from medpartd.databases.googlesql.geography_calls import AGGREGATES
+from medpartd.databases.googlesql.grouping import GROUPINGS, bare, check_computed_keys, keys_of_all
 from medpartd.databases.googlesql.inference import common_type, expect, infer
 from medpartd.databases.googlesql.nodes import cannot_run, check_same_fields
 from medpartd.databases.googlesql.scopes import (
@@ -30,9 +30,6 @@ from medpartd.databases.googlesql.scopes import (
 from medpartd.databases.googlesql.sources import Relation
 from medpartd.databases.googlesql.types import Named, type_of, typed
 from medpartd.sql.errors import QueryError
-from medpartd.sql.parsing import called_name
-
-_GROUPINGS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
 
 
 @dataclass(frozen=True)
@@ -146,6 +143,8 @@ class Binder:
             sources.bind_from(self, source, node.args.get("joins") or [], scope)
         scope.later_aliases = frozenset(each.alias.lower() for each in node.expressions)
         selected = [each for item in node.expressions for each in self._select_item(item, scope)]
+        if not selected:
+            raise QueryError("SELECT * EXCEPT leaves no column.")
         with_aliases = NameScope(scope, selected)
         for clause, visible in (("where", scope), ("having", with_aliases), ("qualify", with_aliases)):
             if condition := node.args.get(clause):
@@ -155,11 +154,13 @@ class Binder:
         as_struct = node.text("kind").upper() == "STRUCT"
         if group := node.args.get("group"):
             if group.args.pop("all", None):
-                group.set("expressions", _keys_of_all(selected, scope))
+                group.set("expressions", keys_of_all(selected, scope))
             self._group(group, scope, selected, by_position=not as_struct)
         for ordered in node.args["order"].expressions if node.args.get("order") else []:
             ordered.set("this", self._order_key(ordered.this, node, with_aliases, by_position=not as_struct))
         outputs = [(each.name, each.value()) for each in selected]
+        if group:
+            check_computed_keys(group, [value for _, value in outputs], scope)
         if as_struct:
             outputs = [("", struct_of(outputs))]
         elif node.args.get("kind"):
@@ -192,10 +193,12 @@ class Binder:
 
     def _group(self, node: exp.Expr, scope: NameScope, selected: list[Field], *, by_position: bool) -> None:
         for key in list(node.iter_expressions()):
-            if isinstance(key, _GROUPINGS):
+            if isinstance(key, GROUPINGS):
                 self._group(key, scope, selected, by_position=by_position)
             elif position := _position(key.unnest(), selected, "GROUP BY"):
                 key.replace(exp.Literal.number(position) if by_position else selected[position - 1].value())
+            elif isinstance(key, exp.Literal):
+                raise QueryError("GROUP BY takes no literal but a position: name a column or an alias.")
             elif (bound := self.expression(key, scope)) is not key:
                 key.replace(bound)
 
@@ -203,29 +206,16 @@ class Binder:
         if position := _position(key, scope.columns, "ORDER BY"):
             return exp.Literal.number(position) if by_position else scope.columns[position - 1].value()
         if node.args.get("distinct"):
-            kept = [_bare(each.value()) for each in scope.columns]
-            for part in key.walk(prune=lambda at: isinstance(at, exp.Query | exp.AggFunc)):
-                if isinstance(part, exp.Column) and _bare(self.expression(part, scope)) not in kept:
+            kept = [bare(each.value()) for each in scope.columns]
+            for part in key.walk(prune=lambda at: isinstance(at, exp.Query)):
+                if isinstance(part, exp.AggFunc):
+                    raise QueryError("After SELECT DISTINCT, ORDER BY takes no aggregate: use its alias.")
+                if isinstance(part, exp.Column) and bare(self.expression(part, scope)) not in kept:
                     raise QueryError(
                         f"After SELECT DISTINCT, ORDER BY sees only what is selected, not {part.name}."
                     )
         bound = self.expression(key, scope)
         return typed(exp.Coalesce(this=bound), type_of(bound)) if isinstance(bound, exp.Literal) else bound
-
-
-def _keys_of_all(selected: list[Field], scope: NameScope) -> list[exp.Expr]:
-    """GROUP BY ALL takes the items that read the FROM clause and hold no aggregate or window."""
-    sources = {column.table for each in scope.columns for column in each.value().find_all(exp.Column)}
-    keys: list[exp.Expr] = []
-    for position, each in enumerate(selected, 1):
-        value = each.value()
-        folds = any(
-            isinstance(part, exp.AggFunc | exp.Window) or called_name(part) in AGGREGATES
-            for part in value.walk(prune=lambda at: isinstance(at, exp.Query))
-        )
-        if not folds and any(column.table in sources for column in value.find_all(exp.Column)):
-            keys.append(exp.Literal.number(position))
-    return keys or [exp.Tuple()]
 
 
 def _position(key: exp.Expr, selected: list[Field], clause: str) -> int | None:
@@ -237,11 +227,6 @@ def _position(key: exp.Expr, selected: list[Field], clause: str) -> int | None:
     if isinstance(key, exp.Column) and not key.table and (found := find(selected, key.name)):
         return selected.index(found) + 1
     return None
-
-
-def _bare(value: exp.Expr) -> exp.Expr:
-    """Without parentheses, a subquery's included."""
-    return value.unnest().unnest()
 
 
 def _output_name(item: exp.Expr) -> str:

@@ -48,7 +48,7 @@ RETURNS = {name: kind for kind, names in _RETURNING.items() for name in names.sp
 _ON_TEXT = """LEFT LOWER LPAD LTRIM REGEXP_EXTRACT REGEXP_REPLACE REGEXP_SUBSTR REPEAT REPLACE REVERSE RIGHT
     RPAD RTRIM STRING_AGG SUBSTR SUBSTRING TRANSLATE TRIM UPPER""".split()  # noqa: SIM905
 _LIKE_FIRST = """ANY_VALUE ARRAY_CONCAT ARRAY_CONCAT_AGG ARRAY_REVERSE FIRST_VALUE LAST_VALUE MAX MAX_BY MIN
-    MIN_BY NTH_VALUE NULLIFZERO PERCENTILE_DISC""".split()  # noqa: SIM905
+    MIN_BY NTH_VALUE NULLIFZERO PERCENTILE_DISC ZEROIFNULL""".split()  # noqa: SIM905
 _FRACTIONAL = ("AVG", "CEIL", "CEILING", "FLOOR", "PERCENTILE_CONT", "ROUND", "TRUNC")
 _WRAPPERS = (
     *(exp.Paren, exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.SafeFunc),
@@ -100,7 +100,10 @@ def infer(node: exp.Expr) -> Type:
         case exp.Neg() | exp.SafeNegate() | exp.Abs() | exp.Sign() | exp.Sum():
             return _number(node.this, called_name(node) or "-")
         case exp.Array() | exp.GenerateSeries():
-            return ArrayOf(_unify(list(node.iter_expressions()), "An array"))
+            element = _unify(list(node.iter_expressions()), "An array")
+            if isinstance(element, ArrayOf):
+                raise QueryError("An array cannot hold arrays: put each one in a STRUCT.")
+            return ArrayOf(element)
         case exp.Bracket():
             if type_of(node.this) in ("STRING", *NUMBERS):
                 raise QueryError(f"Only an array can be indexed, not {type_of(node.this)}.")
@@ -140,7 +143,7 @@ def _function(node: exp.Expr, name: str) -> Type:
         return kind
     if name in _FRACTIONAL:
         return "FLOAT64" if _number(first, name) in ("INT64", "NULL") else kind
-    if name in _LIKE_FIRST or name == "ZEROIFNULL":
+    if name in _LIKE_FIRST:
         return kind
     if name in ("ARRAY_AGG", "APPROX_QUANTILES"):
         return ArrayOf(kind)
@@ -241,6 +244,10 @@ def _check_condition(node: exp.Expr) -> None:
     if isinstance(node, exp.Connector | exp.Not):
         for part in parts:
             expect(part, "BOOL", node.key.upper())
+    elif isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
+        expect(node.this, "BOOL", "IS TRUE or IS FALSE")
+    elif isinstance(node, exp.EQ | exp.NEQ) and any(isinstance(part, exp.Null) for part in parts):
+        raise QueryError("Operands of = and != cannot be literal NULL: use IS NULL or IS NOT NULL.")
     elif isinstance(node, exp.Like):
         if type_of(node.this) != "BYTES":
             expect(node.this, "STRING", "LIKE")

@@ -1,7 +1,7 @@
 """Rules that make a bound expression mean in DuckDB what it means in GoogleSQL.
 
 A rule gets a node whose parts are already rewritten, and returns its replacement or None.
-Functions named `gs_...` are in macros.sql or geography.py.
+Functions named `gs_...` are in macros.sql or, for geography, in embedded/geography.py.
 """
 
 import re
@@ -13,8 +13,9 @@ from sqlglot import exp
 from medpartd.databases.googlesql.casts import by_position, casts
 from medpartd.databases.googlesql.inference import BITWISE
 from medpartd.databases.googlesql.nodes import call, cannot_run, cast, check_same_fields, literal_text
+from medpartd.databases.googlesql.safe_calls import SAFE_OPERATORS, safe_calls
 from medpartd.databases.googlesql.text import patterns, text
-from medpartd.databases.googlesql.types import NUMBERS, ArrayOf, StructOf, type_of, typed
+from medpartd.databases.googlesql.types import NUMBERS, ArrayOf, StructOf, type_of
 from medpartd.sql.parsing import called_name
 
 # A macro of the function's own name takes these arguments.
@@ -29,16 +30,10 @@ _MACROS: dict[type, tuple[str, ...]] = {
     exp.ArrayLast: ("this",),
     exp.RangeBucket: ("this", "expression"),
 }
-_SAFE_OPERATORS: dict[type, type[exp.Expr]] = {
-    exp.SafeAdd: exp.Add,
-    exp.SafeSubtract: exp.Sub,
-    exp.SafeMultiply: exp.Mul,
-    exp.SafeNegate: exp.Neg,
-}
 # Where a whole number is a value that arithmetic may reach; DuckDB would make it 32 bits wide.
 _VALUE_PLACES = (
     *(exp.Add, exp.Sub, exp.Mul, exp.Alias, exp.Array, exp.If, exp.Case, exp.Coalesce, exp.Paren),
-    *(exp.PropertyEQ, exp.BitwiseNot, *BITWISE, *_SAFE_OPERATORS),
+    *(exp.PropertyEQ, exp.BitwiseNot, *BITWISE, *SAFE_OPERATORS),
 )
 
 
@@ -141,35 +136,6 @@ def simple_functions(node: exp.Expr) -> exp.Expr | None:
     if rounds and (digits := node.args.get("decimals")):
         return call(f"gs_{node.key}", node.this, digits)
     return None
-
-
-def safe_calls(node: exp.Expr) -> exp.Expr | None:
-    if isinstance(node, exp.SafeFunc):
-        return node.this if node.meta.get("aggregate") else _tried(node.this)
-    if operator := _SAFE_OPERATORS.get(type(node)):
-        return _tried(operator(this=node.this, expression=node.args.get("expression")))
-    if isinstance(node, exp.SafeDivide):
-        return exp.Paren(
-            this=exp.Div(this=exp.Paren(this=node.this), expression=call("nullif", node.expression, 0))
-        )
-    return None
-
-
-def _tried(function: exp.Expr) -> exp.Expr:
-    """NULL where the function fails. Its arguments go outside TRY: their errors count, and TRY takes no
-    aggregate."""
-    arguments = [
-        part
-        for part in function.walk(prune=lambda at: at is not function and bool(at.meta.get("argument")))
-        if part is not function and part.meta.get("argument")
-    ]
-    if not arguments:
-        return exp.Try(this=function)
-    row = call("row", *(part.copy() for part in arguments))
-    for index, part in enumerate(arguments, 1):
-        part.replace(typed(call("struct_extract_at", exp.var("arguments"), index), type_of(part)))
-    body = exp.Lambda(this=exp.Try(this=function), expressions=[exp.to_identifier("arguments")], colon=True)
-    return call("list_extract", call("list_transform", exp.Array(expressions=[row]), body), 1)
 
 
 def text_functions_on_bytes(node: exp.Expr) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from medpartd.databases.googlesql.nodes import call
+from medpartd.databases.googlesql.nodes import call, cannot_run
 from medpartd.databases.googlesql.types import Named, StructOf, field_key, type_of, typed
 from medpartd.sql.errors import QueryError, Untranslatable
 
@@ -42,6 +42,8 @@ def relation_fields(alias: str, columns: Sequence[Named]) -> list[Field]:
 
 
 def struct_of(fields: Sequence[tuple[str, exp.Expr]]) -> exp.Expr:
+    if len({field_key(name, index).lower() for index, (name, _) in enumerate(fields)}) < len(fields):
+        raise cannot_run("a struct with two fields of one name")
     pairs = [
         exp.PropertyEQ(this=exp.to_identifier(field_key(name, index)), expression=value)
         for index, (name, value) in enumerate(fields)

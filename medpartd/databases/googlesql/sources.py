@@ -58,6 +58,8 @@ def bind_from(binder: SourceBinder, first: exp.Expr, joins: Sequence[exp.Join], 
     """Bind `first.this` and its joins in place, and put what they offer into `scope`."""
     scope.columns = _source(binder, first, scope)
     for join in joins:
+        if join.kind == "CROSS" and (join.args.get("on") or join.args.get("using")):
+            raise QueryError("CROSS JOIN takes no ON or USING: write JOIN.")
         using = [name.name for name in join.args.get("using") or []]
         right = _source(binder, join, scope)
         if using:
@@ -108,13 +110,13 @@ def _source(binder: SourceBinder, holder: exp.Expr, scope: NameScope) -> list[Fi
         bound = exp.Subquery(this=query)
     for pivot in node.args.get("pivots") or []:
         inner = NameScope(scope.parent)
-        inner.columns = _name(binder, bound, name, columns, inner)
+        inner.columns = _add_to_scope(binder, bound, name, columns, inner)
         outputs, select = (_unpivot if pivot.unpivot else _pivot)(binder, pivot, inner)
         select.set("from_", exp.From(this=bound))
         select.set("expressions", aliased(outputs))
         name, bound, columns = pivot.alias, exp.Subquery(this=select), [(n, type_of(v)) for n, v in outputs]
     holder.set("this", bound)
-    return _name(binder, bound, name, columns, scope)
+    return _add_to_scope(binder, bound, name, columns, scope)
 
 
 def _holds_joins(node: exp.Subquery) -> bool:
@@ -124,7 +126,7 @@ def _holds_joins(node: exp.Subquery) -> bool:
     )
 
 
-def _name(
+def _add_to_scope(
     binder: SourceBinder, bound: exp.Expr, name: str, columns: Sequence[Named], scope: NameScope
 ) -> list[Field]:
     unique = binder.unique(name)
@@ -148,7 +150,7 @@ def _unnest(binder: SourceBinder, holder: exp.Expr, scope: NameScope) -> list[Fi
         outputs.append((offset.name, typed(call("unnest", call("gs_offsets", array.copy())), "INT64")))
     bound = exp.Subquery(this=exp.Select(expressions=aliased(outputs)))
     holder.set("this", bound)
-    element, *rest = _name(binder, bound, "", [(n, type_of(value)) for n, value in outputs], scope)
+    element, *rest = _add_to_scope(binder, bound, "", [(n, type_of(value)) for n, value in outputs], scope)
     scope.hidden.append(element)
     is_struct = isinstance(type_of(element.value()), StructOf)
     return [*(struct_fields(element.value()) if is_struct else [element]), *rest]
@@ -199,7 +201,7 @@ def _unpivot(binder: SourceBinder, pivot: exp.Pivot, scope: NameScope) -> Reshap
     lateral = exp.Subquery(
         this=exp.Select(expressions=aliased([(c[0], v) for c, v in zip(columns, lists, strict=True)]))
     )
-    value, label = _name(binder, lateral, "", columns, scope)
+    value, label = _add_to_scope(binder, lateral, "", columns, scope)
     select = exp.Select(joins=[exp.Join(this=lateral, kind="CROSS")])
     if not pivot.args.get("include_nulls"):
         select.set("where", exp.Where(this=value.value().is_(exp.null()).not_()))

@@ -14,16 +14,15 @@ from medpartd.databases.googlesql.inference import COMPARISONS
 from medpartd.databases.googlesql.macros import check_growth
 from medpartd.databases.googlesql.nodes import call, cannot_run, cast
 from medpartd.databases.googlesql.rewrites import RULES
+from medpartd.databases.googlesql.safe_calls import mark_safe_arguments
 from medpartd.databases.googlesql.scopes import internal_name
 from medpartd.databases.googlesql.sources import Relation
-from medpartd.databases.googlesql.types import NUMBERS, Named, type_of, typed
-from medpartd.sql.errors import QueryError
+from medpartd.databases.googlesql.types import NUMBERS, Named, holds, type_of, typed
 from medpartd.sql.functions import EMBEDDED
 from medpartd.sql.parsing import called_name
 
 _RESULT_TYPES = ("INT64", "FLOAT64", "NUMERIC", "DATE", "DATETIME", "TIMESTAMP")
 _ORDERING = (*COMPARISONS, exp.Between, exp.Order, exp.Max, exp.Min, exp.Greatest, exp.Least)
-_SAFE = (exp.SafeAdd, exp.SafeSubtract, exp.SafeMultiply, exp.SafeNegate)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def _as_result(query: exp.Expr, columns: list[Named], max_rows: int) -> exp.Expr
         value: exp.Expr = exp.column(internal_name(name, index), quoted=True)
         if kind == "GEOGRAPHY":
             value = call("gs_st_astext", value)
-        elif "GEOGRAPHY" in str(kind).replace("<", " ").replace(",", " ").replace(">", " ").split():
+        elif holds(kind, "GEOGRAPHY"):
             raise cannot_run("a query that returns a GEOGRAPHY inside an array or struct: use ST_ASTEXT")
         elif kind in (*NUMBERS, "NULL"):
             value = cast(value, "INT64" if kind == "NULL" else kind)
@@ -74,11 +73,10 @@ def _rewrite(node: exp.Expr) -> exp.Expr:
     if name and name not in EMBEDDED and not name.startswith("ST_"):
         raise cannot_run(name)
     is_whole = not (isinstance(node.parent, aggregates.CLAUSES) and node.arg_key == "this")
-    function = aggregates.function_in(node)
-    is_call = is_whole and called_name(function) is not None
+    is_call = is_whole and called_name(aggregates.function_in(node)) is not None
     if is_call:
-        _check(node, function)
-    _mark_arguments(node)
+        aggregates.check_call(node)
+    mark_safe_arguments(node)
     for child in list(node.iter_expressions()):
         # A rule may move the child into a new node, so note its place first.
         key, index, is_argument = child.arg_key, child.index, child.meta_get("argument")
@@ -91,25 +89,3 @@ def _rewrite(node: exp.Expr) -> exp.Expr:
         if kind in _RESULT_TYPES:  # DuckDB's own result is often narrower, wider or of another kind
             result = cast(result, kind)
     return typed(result, kind)
-
-
-def _check(whole: exp.Expr, function: exp.Expr) -> None:
-    aggregates.check_call(whole)
-    if isinstance(function, exp.AggFunc) and not isinstance(whole, exp.Window):
-        inside = function.walk(prune=lambda at: isinstance(at, exp.Query))
-        if any(isinstance(at, exp.AggFunc) and at is not function for at in inside):
-            raise QueryError(
-                "Aggregations of aggregations are not allowed. In HAVING, QUALIFY and ORDER BY an alias "
-                "hides the column of the same name, so write the alias alone there."
-            )
-
-
-def _mark_arguments(node: exp.Expr) -> None:
-    """Note what a SAFE call is given, before rules bury it in other calls."""
-    if isinstance(node, exp.SafeFunc):
-        node.meta["aggregate"] = isinstance(aggregates.function_in(node.this), exp.AggFunc)
-        node = node.this
-    elif not isinstance(node, _SAFE):
-        return
-    for part in node.iter_expressions():
-        part.meta["argument"] = not isinstance(part, exp.Literal | exp.RawString | exp.Var | exp.Null)

@@ -61,6 +61,13 @@ def element_of(kind: Type) -> Type:
     return kind.element if isinstance(kind, ArrayOf) else None
 
 
+def holds(kind: Type, scalar: str) -> bool:
+    """Whether `kind` is that scalar, or has it anywhere inside."""
+    if isinstance(kind, StructOf):
+        return any(holds(inner, scalar) for _, inner in kind.fields)
+    return holds(kind.element, scalar) if isinstance(kind, ArrayOf) else kind == scalar
+
+
 def declared_type(node: exp.Expr) -> Type:
     """The type that a cast or a column definition names."""
     if node.is_type("array"):
