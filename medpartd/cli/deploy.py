@@ -15,7 +15,7 @@ from medpartd.errors import MedpartdError
 from medpartd.runs import DEFAULT_ASK_COST, DEFAULT_DAILY_COST
 
 if TYPE_CHECKING:
-    from medpartd.databases.bigquery.deploy import DeployStep
+    from medpartd.cloud_run.steps import DeployStep
     from medpartd.project import Project
     from medpartd.web.hosting import Hosting
 
@@ -62,10 +62,12 @@ def deploy(
 def _deploy_verification(
     project: Project, schedule: str, region: str | None, run: bool, yes: bool, output: Output
 ) -> dict[str, Any]:
-    from medpartd.databases.bigquery.deploy import plan, run_steps, write_build_folder
+    from medpartd.cloud_run.cloud import write_build_folder
+    from medpartd.cloud_run.steps import run_steps
+    from medpartd.cloud_run.verify_job import plan_verify_job
 
     folder = project.home / "cloud-run-build"
-    steps = plan(project.settings, folder, schedule, region)
+    steps = plan_verify_job(project.settings, folder, schedule, region)
     write_build_folder(folder)
     document = _show(steps, output)
     if not run:
@@ -85,7 +87,7 @@ def _deploy_verification(
 
 
 def _deploy_app(hosting: Hosting, run: bool, yes: bool, output: Output) -> dict[str, Any]:
-    from medpartd.databases.bigquery.deploy import run_steps
+    from medpartd.cloud_run.steps import run_steps
     from medpartd.judge.values import counted
     from medpartd.report.costs import cost
     from medpartd.web.first_question import ask_first_question
@@ -123,7 +125,7 @@ def _show(steps: Sequence[DeployStep], output: Output) -> dict[str, Any]:
 
 
 def _consented_gcloud(project: Project, yes: bool, output: Output) -> str:
-    from medpartd.databases.bigquery.deploy import find_gcloud
+    from medpartd.cloud_run.steps import find_gcloud
 
     gcloud = find_gcloud()
     output.confirm(f"Run these in project {project.settings.bq_project}, which may be charged?", yes)

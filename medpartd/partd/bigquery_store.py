@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from google.cloud import bigquery
 
 from medpartd.databases.bigquery import expiry
 from medpartd.databases.bigquery.database import BigQueryDatabase
-from medpartd.databases.bigquery.dataset import RemoteDataset, type_of
+from medpartd.databases.bigquery.dataset import RemoteDataset, googlesql_type
 from medpartd.databases.bigquery.errors import BigQueryFault
 from medpartd.databases.bigquery.loading import (
     Partition,
@@ -35,6 +34,7 @@ from medpartd.errors import MedpartdError
 from medpartd.files import digest, write_text
 from medpartd.partd.events import BytesDone, Note, Notify, ignore
 from medpartd.partd.manifest import Manifest, Part, Verification, rows_digest
+from medpartd.partd.scratch import lend_folder
 from medpartd.partd.tables import GEO_DRUG, TABLE_NAMED, TABLES, YEARLY_TABLES
 from medpartd.project import Project, StoreKind
 from medpartd.settings import Settings
@@ -77,10 +77,13 @@ class BigQueryStore:
 
     @cached_property
     def kind(self) -> StoreKind:
-        return self.wanted or (entries[-1]["kind"] if (entries := self._manifest_rows()) else "real")
+        if self.wanted:
+            return self.wanted
+        entries = self._manifest_rows()
+        return entries[-1]["kind"] if entries else "real"
 
     def holds_data(self) -> bool:
-        # Tables that expire together take the manifest with them, and that must not pass for a fresh start.
+        # The manifest cannot tell: it may have expired together with the data.
         return self.remote.find() is not None or self._local_verification.exists()
 
     def manifest(self) -> Manifest:
@@ -110,7 +113,7 @@ class BigQueryStore:
         return counts
 
     def column_types(self, part: Part) -> Mapping[str, str]:
-        return {field.name: type_of(field) for field in self._existing(part.table).schema}
+        return {field.name: googlesql_type(field) for field in self._existing(part.table).schema}
 
     def damage(self, part: Part, *, thorough: bool) -> str | None:
         stored = [partition for partition in self._partitions(part.table) if partition.year == part.year]
@@ -118,13 +121,9 @@ class BigQueryStore:
             return self._missing(part.table)
         if (rows := sum(partition.rows for partition in stored)) != part.rows:
             return f"BigQuery has {rows:,} rows; {part.rows:,} were loaded"
-        if part.year:
-            # Reclustering also moves a partition's time, so a later time is only a reason to look.
-            moved = any(partition.modified > self._landed[part] for partition in stored)
-            changed = thorough and moved and not self._has_totals_of(part)
-        else:  # A change of expiration moves the time of a whole table. These are small, and free to list.
-            changed = thorough and rows_digest(self.remote.read_rows(part.table)) != part.content
-        return "it has changed in BigQuery since it was loaded" if changed else None
+        if thorough and part not in self._changed:
+            self._changed[part] = self._has_changed(part, stored)
+        return "it has changed in BigQuery since it was loaded" if thorough and self._changed[part] else None
 
     def expirations(self, table: Table) -> Sequence[str]:
         return [found.description for found in expiry.table_expirations(self._existing(table.short_name))]
@@ -144,9 +143,8 @@ class BigQueryStore:
         self.manifest()
         create_missing(self.remote, (*TABLES, MANIFEST, VERIFICATION))
         self._clear_cache()
-        self.project.home.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".loading-", dir=self.project.home) as scratch:
-            yield Path(scratch)
+        with lend_folder(self.project.home / "bigquery" / ".loading", notify) as scratch:
+            yield scratch
         if found := expiry.find_expirations(self.remote, OWN_TABLES):
             notify(Note(f"Warning: {expiry.summary(found)}."))
 
@@ -187,7 +185,7 @@ class BigQueryStore:
             self._clear_cache()
 
     def verification(self) -> Verification | None:
-        """The later of the shared one and this machine's own, which is all that a reader can write."""
+        """The later of the dataset's and this machine's. Someone who may only read has only the latter."""
         texts = [row["verification"] for row in self.remote.read_rows(VERIFICATION.name)]
         with suppress(OSError):
             texts.append(self._local_verification.read_bytes())
@@ -213,10 +211,19 @@ class BigQueryStore:
     def _clear_cache(self) -> None:
         self._tables: dict[str, bigquery.Table | None] = {}
         self._counted: list[Partition] | None = None
+        self._changed: dict[Part, bool] = {}
 
     def _manifest_rows(self) -> list[dict[str, Any]]:
         rows = self.remote.read_rows(MANIFEST.name) if self.remote.find() else []
         return sorted(rows, key=lambda row: row["landed"])
+
+    def _has_changed(self, part: Part, stored: Sequence[Partition]) -> bool:
+        if not part.year:
+            # Its time tells nothing, as a change of expiration moves it. It is small, and free to list.
+            return rows_digest(self.remote.read_rows(part.table)) != part.content
+        # Reclustering also moves a partition's time, so a later time is only a reason to look.
+        moved = any(partition.modified > self._landed[part] for partition in stored)
+        return moved and not self._has_totals_of(part)
 
     def _has_totals_of(self, part: Part) -> bool:
         national = " AND prscrbr_geo_lvl = 'National'" if part.table == GEO_DRUG.short_name else ""
@@ -246,7 +253,7 @@ class BigQueryStore:
         return f"table {self.remote.table_id(name)} is missing: it expired, was deleted or was never loaded"
 
     def _refuse_unlisted_rows(self, manifest: Manifest) -> None:
-        """Rows that the manifest lacks may be real or synthetic, and drug_class would miss their drugs."""
+        """Nothing says whether such rows are real or synthetic, and drug_class would miss their drugs."""
         unlisted = [
             f"{partition.table}${partition.id}"
             for table in YEARLY_TABLES

@@ -5,21 +5,19 @@ rename, so a reader sees all of a load or none of it, and needs no lock.
 """
 
 import os
-import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from medpartd.databases.protocol import Database, DeclaredTable, Table
 from medpartd.errors import MedpartdError
 from medpartd.files import write_text
-from medpartd.partd.events import Note, Notify
+from medpartd.partd.events import Notify
 from medpartd.partd.manifest import Manifest, Part, Verification, sha256_of
+from medpartd.partd.scratch import lend_folder
 from medpartd.partd.tables import TABLES
 from medpartd.project import Project, StoreKind
 
@@ -33,25 +31,6 @@ _GOOGLESQL_TYPES = {
     "double": "FLOAT64",
     "bool": "BOOL",
 }
-
-
-@contextmanager
-def lend_folder(folder: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
-    """Lock and empty `folder`, and delete it afterwards. If it is locked, call `on_wait` and wait."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(f"{folder}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        on_wait()
-        lock.acquire()
-    try:
-        shutil.rmtree(folder, ignore_errors=True)  # what a killed process left
-        folder.mkdir()
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
 
 
 @dataclass(frozen=True)
@@ -126,10 +105,7 @@ class LocalStore:
 
     @contextmanager
     def loading(self, notify: Notify) -> Iterator[Path]:
-        def waiting() -> None:
-            notify(Note("Waiting for another load to finish."))
-
-        with lend_folder(self.folder / ".loading", waiting) as scratch:
+        with lend_folder(self.folder / ".loading", notify) as scratch:
             self._delete_replaced_files()
             yield scratch
 

@@ -49,7 +49,7 @@ class PartDData:
         )
 
     def require_loaded(self) -> None:
-        if not any(self.dataset.loaded.values()):
+        if not self.dataset.loaded:
             raise MedpartdError(
                 "No data is loaded. Run `medpartd load FILES`, or `medpartd demo` for a sample."
             )

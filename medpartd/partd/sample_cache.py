@@ -9,7 +9,8 @@ from pathlib import Path
 from medpartd import partd
 from medpartd.errors import MedpartdError
 from medpartd.files import digest
-from medpartd.partd.local_store import LocalStore, lend_folder
+from medpartd.partd.local_store import LocalStore
+from medpartd.partd.scratch import lend_folder
 from medpartd.project import Project
 
 
@@ -19,7 +20,7 @@ def sample_project(project: Project, seed: int, years: Sequence[int]) -> Project
     folder = samples / _generator_version()
     home = folder / "-".join(map(str, ("seed", seed, *years)))
     moved = replace(project, settings=project.settings.model_copy(update={"home": home})).embedded
-    with lend_folder(samples / ".writing", on_wait=lambda: None) as scratch:
+    with lend_folder(samples / ".writing") as scratch:
         if not _is_whole(LocalStore(moved, "synthetic")):
             from medpartd.partd.load import load_files
             from medpartd.partd.sample.write import write_sample

@@ -12,14 +12,14 @@ from medpartd.partd.store import Store
 
 
 class Scans:
-    def __init__(self, store: Store, warehouse: Callable[[], Database]) -> None:
-        self._store, self._warehouse = store, warehouse
+    def __init__(self, store: Store, database: Callable[[], Database]) -> None:
+        self._store, self._database = store, database
         self.results: dict[str, list[list[Any]]] = {}  # for the next verification
         self.reused = self.bytes_billed = 0
 
     def rows(self, sql: str, *parts: Part) -> list[list[Any]]:
         """The result of `sql`, which reads only `parts`."""
-        billed = self._warehouse().max_bytes_billed
+        billed = self._database().max_bytes_billed
         if not billed or any(self._store.damage(part, thorough=True) for part in parts):
             return self._run(sql)
         key = digest(sql, [part.content for part in parts])
@@ -33,6 +33,6 @@ class Scans:
         return last.scans if last else {}
 
     def _run(self, sql: str) -> list[list[Any]]:
-        result = self._warehouse().query(sql, {"purpose": "verify"})
+        result = self._database().query(sql, {"purpose": "verify"})
         self.bytes_billed += result.bytes_billed
         return json_rows(result.table)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import requests
 
-from medpartd.databases.bigquery.deploy import DeployStep, run_steps
+from medpartd.cloud_run.steps import DeployStep, run_steps
 from medpartd.errors import MedpartdError
 from medpartd.runs.chats import Asked
 from medpartd.web.hosting import CHECK_ACCOUNT, Hosting

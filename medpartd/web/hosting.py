@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from medpartd.assistants.named import named_settings
-from medpartd.databases.bigquery.deploy import Cloud, DeployStep, find_gcloud, run_steps, write_build_folder
+from medpartd.cloud_run.cloud import Cloud, write_build_folder
+from medpartd.cloud_run.steps import DeployStep, find_gcloud, run_steps
 from medpartd.errors import MedpartdError
 from medpartd.files import write_text
 from medpartd.partd import pack

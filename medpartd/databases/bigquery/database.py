@@ -8,7 +8,7 @@ from functools import cached_property
 from google.cloud import bigquery
 from sqlglot import exp
 
-from medpartd.databases.bigquery.dataset import RemoteDataset, type_of
+from medpartd.databases.bigquery.dataset import RemoteDataset, googlesql_type
 from medpartd.databases.bigquery.errors import PATIENCE, BigQueryFault, explained
 from medpartd.databases.bigquery.names import map_tables
 from medpartd.databases.bigquery.query import dry_run, readable_size, run_query
@@ -132,7 +132,9 @@ def _version(metadata: Mapping[str, bigquery.Table]) -> str:
 
 
 def _describe(declared: DeclaredTable, found: bigquery.Table) -> Table:
-    columns = tuple(Column(field.name, type_of(field), field.description or "") for field in found.schema)
+    columns = tuple(
+        Column(field.name, googlesql_type(field), field.description or "") for field in found.schema
+    )
     partitioning = found.range_partitioning or found.time_partitioning
     table = Table(
         declared.name,

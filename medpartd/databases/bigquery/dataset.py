@@ -56,9 +56,9 @@ class RemoteDataset:
             return [dict(row) for row in self.client.list_rows(table, **PATIENCE)]
 
 
-def type_of(field: bigquery.SchemaField) -> str:
+def googlesql_type(field: bigquery.SchemaField) -> str:
     if field.fields:
-        element = f"STRUCT<{', '.join(f'{inner.name} {type_of(inner)}' for inner in field.fields)}>"
+        element = f"STRUCT<{', '.join(f'{inner.name} {googlesql_type(inner)}' for inner in field.fields)}>"
     else:
         element = _GOOGLESQL_TYPES.get(field.field_type, field.field_type)
     return f"ARRAY<{element}>" if field.mode == "REPEATED" else element

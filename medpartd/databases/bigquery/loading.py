@@ -21,15 +21,15 @@ from medpartd.databases.bigquery.query import run_query
 from medpartd.databases.protocol import Table
 from medpartd.errors import MedpartdError
 
+logger = logging.getLogger(__name__)
+
 _YEARS = bigquery.PartitionRange(start=2000, end=2100, interval=1)
 _LOAD_SECONDS = 3600
 _LOAD_TRIES = 4
 _UPLOAD_CHUNK_SECONDS = 900
 _DESCRIPTION_LENGTH = 1024
-logger = logging.getLogger(__name__)
-
-# Loading the same rows again changes nothing, so a load is also tried again where no reply came.
-_PASSING_REASONS = {
+# Loading the same rows again changes nothing, so a load that got no reply (reason "") is tried again too.
+_TRANSIENT_REASONS = {
     "",
     "backendError",
     "internalError",
@@ -107,10 +107,7 @@ def stored_bytes(parquet: Path) -> int:
     first = next(file.iter_batches(10_000), None)
     if first is None:
         return 0
-    plain = [
-        each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in first.columns
-    ]
-    return int(sum(each.nbytes for each in plain) / first.num_rows * file.metadata.num_rows)
+    return int(first.nbytes / first.num_rows * file.metadata.num_rows)
 
 
 def _parquet(row: Mapping[str, Any]) -> IO[bytes]:
@@ -160,8 +157,8 @@ def _load(remote: RemoteDataset, table: Table, name: str, file: IO[bytes], dispo
     failures = count(1)
 
     def is_worth_retrying(error: Exception) -> bool:
-        passing = isinstance(error, BigQueryFault) and error.reason in _PASSING_REASONS
-        return passing and next(failures) < _LOAD_TRIES
+        transient = isinstance(error, BigQueryFault) and error.reason in _TRANSIENT_REASONS
+        return transient and next(failures) < _LOAD_TRIES
 
     # By tries, not by time: one upload takes longer than any sensible deadline.
     retry: Retry = PATIENCE["retry"].with_predicate(is_worth_retrying).with_timeout(None)

@@ -8,12 +8,11 @@ from medpartd.partd.dataset import Dataset
 from medpartd.partd.drug_classes import CLASS_NAMES
 from medpartd.partd.manifest import CheckStatus, Part
 from medpartd.partd.published import shortfall
-from medpartd.partd.tables import GEO_DRUG, PROVIDER, STATE
+from medpartd.partd.tables import FEWEST_SHOWN, GEO_DRUG, PROVIDER, STATE
 
 _EXAMPLES = 5
 # Grouping this many keys fits well within the embedded warehouse's caps on memory and time.
 _KEYS_PER_QUERY = 8_000_000
-_SUPPRESSED_UP_TO = 10
 
 
 def unique_key(dataset: Dataset, table: Table) -> Iterator[CheckFinding]:
@@ -90,7 +89,7 @@ def _suppression_rules(table: Table) -> Iterator[tuple[str, str]]:
     yield "tot_benes is 0 in place of NULL", "tot_benes = 0"
     for name, following in zip(names, [*names[1:], ""], strict=True):
         if name.endswith(("_clms", "_benes", "_cnt")):
-            yield f"{name} is 1 to {_SUPPRESSED_UP_TO}", f"{name} BETWEEN 1 AND {_SUPPRESSED_UP_TO}"
+            yield f"{name} is 1 to {FEWEST_SHOWN - 1}", f"{name} BETWEEN 1 AND {FEWEST_SHOWN - 1}"
         if name.endswith("prsn_flag"):  # CMS puts each flag just before the count that it hides
             yield (
                 f"{following} has a value though flagged",

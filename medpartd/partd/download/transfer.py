@@ -13,7 +13,7 @@ from medpartd.partd.events import Note, Notify
 _ATTEMPTS = 6
 _LONGEST_WAIT = 300
 _TIMEOUTS = (15, 120)  # to connect, and between two pieces of the answer
-_PASSING_STATUSES = {403, 408, 429}  # CMS's front end answers 403 as well as 429 under load
+_TRANSIENT_STATUSES = {403, 408, 429}  # CMS's front end answers 403 as well as 429 under load
 _BACKOFF = tenacity.wait_exponential(2) + tenacity.wait_random(0, 1)
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def get(url: str) -> requests.Response:
         return response
     response.close()
     cause = f"HTTP {response.status_code} {response.reason}"
-    if response.status_code in _PASSING_STATUSES or response.status_code >= 500:
+    if response.status_code in _TRANSIENT_STATUSES or response.status_code >= 500:
         seconds = response.headers.get("Retry-After", "")
         raise BadAnswer(cause, int(seconds) if seconds.isdecimal() else 0)
     raise MedpartdError(f"{url} answered {cause}.")

@@ -9,12 +9,11 @@ from pathlib import Path, PurePath
 from medpartd.errors import MedpartdError
 from medpartd.partd.events import Note, Notify, ignore
 from medpartd.partd.reading.header import Header, NotPartD, find_header, split
+from medpartd.partd.sample import SYNTHETIC_MARKS
 from medpartd.partd.tables import data_years
 from medpartd.project import StoreKind
 from medpartd.sheets.file import File, is_wanted, reading
 
-# What `medpartd sample` writes into its files, so that a renamed copy is still known.
-SYNTHETIC_MARKS = {"prscrbr_type_src": "Synthetic", "gnrc_name": "Synthetic Marker Drug"}
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _DATA_YEAR = re.compile(r"(?<![a-z])DY(?:20)?(\d\d)(?!\d)", re.IGNORECASE)
 # A year on its own, and not part of a date or of a span of years.

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from medpartd.databases.protocol import Column, Table
 from medpartd.errors import MedpartdError
 from medpartd.partd.reading.rows import ARROW_TYPES, TEXT, ParsedRows
-from medpartd.partd.reading.sources import SYNTHETIC_MARKS, SourceFile
+from medpartd.partd.reading.sources import SourceFile
+from medpartd.partd.sample import SYNTHETIC_MARKS
 from medpartd.partd.tables import NORMALIZED
 
 _CODE_WIDTHS = {"prscrbr_state_fips": 2, "prscrbr_geo_cd": 2, "prscrbr_zip5": 5}

@@ -13,8 +13,9 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from medpartd.partd.sample import SYNTHETIC_MARKS
+
 BASE_YEAR = 2023
-MARKER_DRUG = "Synthetic Marker Drug"
 FLAGS = ("opioid", "long_acting", "antibiotic", "antipsychotic")
 
 # Claims per patient in a year, and days' supply per claim.
@@ -51,5 +52,5 @@ def catalog() -> DrugCatalog:
         factors = dict(pair.split(":") for pair in focus.split())
         affinities.append([float(factors.get(group, others)) for group in groups])
     mix = np.array(affinities) * drugs["weight"].to_numpy()
-    marker = drugs["brand"].tolist().index(MARKER_DRUG)
+    marker = drugs["generic"].tolist().index(SYNTHETIC_MARKS["gnrc_name"])
     return DrugCatalog(drugs, specialties, mix / mix.sum(axis=1, keepdims=True), marker)

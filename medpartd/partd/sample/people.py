@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from medpartd.partd.sample import SYNTHETIC_MARKS
 from medpartd.partd.sample.catalog import catalog
 from medpartd.partd.states import STATES
 
@@ -136,7 +137,7 @@ def make_prescribers(numbers: _Integers, seed: int) -> pd.DataFrame:
             "Prscrbr_Cntry": np.where(states["abbreviation"] == "ZZ", "CA", "US"),
             "Prscrbr_Type": practice["specialty"],
         }
-    ).assign(Prscrbr_Ent_Cd="I", Prscrbr_Type_Src="Synthetic")
+    ).assign(Prscrbr_Ent_Cd="I", Prscrbr_Type_Src=SYNTHETIC_MARKS["prscrbr_type_src"])
 
 
 def active_in(prescribers: pd.DataFrame, year: int) -> pd.DataFrame:

@@ -8,11 +8,11 @@ import numpy as np
 
 from medpartd.errors import MedpartdError
 from medpartd.files import replacing
-from medpartd.partd.sample import DEFAULT_PRESCRIBERS, DEFAULT_SEED, MAX_PRESCRIBERS, layout
-from medpartd.partd.sample.catalog import MARKER_DRUG
+from medpartd.partd.sample import DEFAULT_PRESCRIBERS, DEFAULT_SEED, MAX_PRESCRIBERS, SYNTHETIC_MARKS, layout
 from medpartd.partd.sample.claims import make_claims, practices_in
 from medpartd.partd.sample.fields import write_header, write_rows
 from medpartd.partd.sample.people import active_in, make_prescribers
+from medpartd.partd.tables import DEFAULT_YEARS
 
 _BATCH = 10_000
 _ENDINGS = {"provider_drug": "NPIBN", "provider": "NPI", "geo_drug": "Geo"}
@@ -23,7 +23,7 @@ def write_sample(
     folder: Path | str,
     prescribers: int = DEFAULT_PRESCRIBERS,
     seed: int = DEFAULT_SEED,
-    years: Sequence[int] = (2022, 2023, 2024),
+    years: Sequence[int] = DEFAULT_YEARS,
 ) -> list[Path]:
     """Write three files for each year. An earlier sample is replaced only once the new one is whole."""
     folder = Path(folder)
@@ -57,7 +57,7 @@ def _is_sample(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(4096)
-    return b",Synthetic," in start or f",{MARKER_DRUG},".encode() in start
+    return any(f",{mark},".encode() in start for mark in SYNTHETIC_MARKS.values())
 
 
 def _write_year(paths: Mapping[str, Path], prescribers: int, seed: int, year: int) -> None:

@@ -170,6 +170,15 @@ def test_a_later_partition_time_alone_blocks_nothing(loaded):
     loaded.put(DRUGS, "2023", loaded.contents(DRUGS)[::-1])  # as reclustering does
     assert column("SELECT COUNT(*) FROM partd.provider_drug") == [4]
     assert verify() == {}
+    assert sum("AS claims" in sql for sql in billed_queries(loaded, verify)) == 1
+
+
+def test_a_load_deletes_the_files_that_a_killed_one_left(server):
+    left = Project.find(Path("first")).home / "bigquery" / ".loading" / "provider-2022.parquet"
+    left.parent.mkdir(parents=True)
+    left.touch()
+    load_on("first", drugs(2023, "Metformin Hcl"))
+    assert not left.exists()
 
 
 def test_a_load_too_large_for_a_sandbox_says_so_before_uploading(server, monkeypatch):

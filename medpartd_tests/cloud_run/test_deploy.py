@@ -36,7 +36,8 @@ import json, os, sys
 with open("calls.jsonl", "a") as log:
     print(json.dumps(sys.argv[1:]), file=log)
 if sys.argv[1:3] == ["projects", "describe"]:
-    sys.exit(print("1234"))
+    print("1234", flush=True)
+    sys.exit(print("Updates are available.", file=sys.stderr))
 tries = open("calls.jsonl").read().count("jobUser")
 if "--role=roles/bigquery.jobUser" in sys.argv and tries <= int(os.getenv("UNKNOWN_FOR", 0)):
     sys.exit("ERROR: Service account does not exist")
@@ -94,7 +95,7 @@ def test_what_is_printed_is_what_runs_and_it_ends_by_running_the_job(gcloud):
 
 @pytest.mark.parametrize(("unknown_for", "status"), [(2, 0), (3, 1)])
 def test_a_grant_waits_for_iam_to_see_the_new_account(gcloud, monkeypatch, unknown_for, status):
-    monkeypatch.setattr("medpartd.databases.bigquery.deploy._GRANT_DELAYS", (0, 0))
+    monkeypatch.setattr("medpartd.cloud_run.steps._GRANT_DELAYS", (0, 0))
     monkeypatch.setenv("UNKNOWN_FOR", str(unknown_for))
     assert medpartd("deploy", "--run", "--yes").status == status
     assert sum("--role=roles/bigquery.jobUser" in call for call in gcloud()) == 3
@@ -129,6 +130,12 @@ def test_the_job_is_private_reads_one_dataset_and_gets_no_secret(monkeypatch):
     assert "secret" not in " ".join(words)
     [folder] = [Path(word.removeprefix("--source=")) for word in words if word.startswith("--source")]
     assert {path.name for path in folder.iterdir()} == {"Dockerfile", "requirements.txt", "medpartd"}
+
+
+@pytest.mark.usefixtures("gcloud")
+def test_an_account_in_a_project_with_a_domain_has_a_valid_address(monkeypatch):
+    monkeypatch.setenv("MEDPARTD_BQ_PROJECT", "example.com:shop")
+    assert "medpartd-verify@shop.example.com.iam.gserviceaccount.com" in medpartd("deploy").stdout
 
 
 def test_a_missing_gcloud_or_project_is_named(gcloud, monkeypatch, tmp_path):

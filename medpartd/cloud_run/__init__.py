@@ -1,0 +1,1 @@
+"""Deploying to Google Cloud Run, as a list of gcloud commands that can be printed or run."""
