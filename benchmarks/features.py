@@ -148,7 +148,7 @@ def _in_dagster(project, env, count):
 def _in_the_app(project, env, count):
     for answers in ("answers.jsonl", "worse.jsonl"):
         time_command([MEDPARTD, "eval", "--answers", answers], project)
-    for report in project.glob(".medpartd/**/report.html"):
+    for report in project.glob("eval/runs/**/report.html"):
         report.unlink()
 
     def opening(path):

@@ -73,8 +73,7 @@ class Generator:
                 joined = together[name] + together[other]
                 together |= dict.fromkeys(joined, joined)
         for names in {id(each): each for each in together.values()}.values():
-            usual = list({cells(row, names): row for row in real.rows}.values())
-            bundle = Bundle(names, any(name in unique for name in names), usual)
+            bundle = Bundle(names, any(name in unique for name in names), list(real.distinct(*names)))
             for name in names:
                 self._plant(real, bundle, name)
             yield bundle

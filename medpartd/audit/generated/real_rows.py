@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from math import isfinite
 from typing import Any
 
@@ -26,7 +26,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def cells(row: Row, names: Sequence[str]) -> tuple[Any, ...]:
-    return tuple(row[name] for name in names)
+    return tuple(map(row.__getitem__, names))
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,10 @@ class RealRows:
         self.rows = self._read("", ROWS_READ)
         self.is_whole = len(self.rows) < ROWS_READ
         self.columns = {name: self._column(name) for name in names}
-        self._fixes: dict[tuple[str, str], bool] = {}
+        # Every question on the table asks these again.
+        self.distinct = cache(self._distinct)
+        self.is_unique = cache(self._is_unique)
+        self.fixes = cache(self._fixes)
 
     def select(self, names: Sequence[str]) -> str:
         listed = ", ".join(self._written[name] for name in names)
@@ -80,21 +83,20 @@ class RealRows:
         """A row with this value, from the part of the table that was not read."""
         return [] if self.is_whole else self._read(f" WHERE {self._written[name]} = {literal}", 1)
 
-    def is_unique(self, *names: str) -> bool:
+    def _distinct(self, *names: str) -> tuple[Row, ...]:
+        """One row for each combination of these columns' values."""
+        return tuple({cells(row, names): row for row in self.rows}.values())
+
+    def _is_unique(self, *names: str) -> bool:
         filled = [each for row in self.rows if None not in (each := cells(row, names))]
         return len(set(filled)) == len(filled)
 
-    def fixes(self, name: str, other: str) -> bool:
+    def _fixes(self, name: str, other: str) -> bool:
         """Whether one column's value decides another's, as a city does its country."""
-        if (name, other) not in self._fixes:
-            pairs = {(row[name], row[other]) for row in self.rows if row[name] is not None}
-            column, varies = self.columns[name], len({second for _, second in pairs}) > 1
-            self._fixes[name, other] = (
-                varies
-                and len(pairs) == len(column.values)
-                and (column.repeats >= min(_ENOUGH_REPEATS, max(len(column.values), 2)))
-            )
-        return self._fixes[name, other]
+        pairs = {(row[name], row[other]) for row in self.rows if row[name] is not None}
+        column, varies = self.columns[name], len({second for _, second in pairs}) > 1
+        repeats_enough = column.repeats >= min(_ENOUGH_REPEATS, max(len(column.values), 2))
+        return varies and len(pairs) == len(column.values) and repeats_enough
 
     def _read(self, where: str, limit: int) -> list[Row]:
         table = self._run(_limited(self.select(self._names) + where, limit, self._dialect))

@@ -16,10 +16,13 @@ from medpartd.sql.relations import Resolver, Schema
 
 def stand_in(real: RealRows, names: Sequence[str], rows: Sequence[Row], dialect: str) -> str:
     """Its first part reads no row of the real table, but gives each column its type and collation."""
-    selects = [f"SELECT {', '.join(literal(row[name], dialect) for name in names)}" for row in rows]
+    typed = f"{real.select(names)} WHERE 1 = 0"
+    listed = [", ".join(literal(row[name], dialect) for name in names) for row in rows]
+    if dialect != "sqlite" or not rows:
+        return " UNION ALL SELECT ".join([typed, *listed])
+    # VALUES is quicker for the guard to parse, but other engines would type its cells by themselves.
     # Without a LIMIT, SQLite may move a condition into the parts, whose cells have no type.
-    ending = " LIMIT -1" * (dialect == "sqlite")
-    return " UNION ALL ".join([f"{real.select(names)} WHERE 1 = 0", *selects]) + ending
+    return f"{typed} UNION ALL SELECT * FROM (VALUES ({'), ('.join(listed)})) LIMIT -1"
 
 
 @lru_cache(maxsize=8_192, typed=True)
