@@ -1,7 +1,7 @@
 """What Dagster shows of some assets, and bringing that into line with what the project holds."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,22 +38,21 @@ class Board:
         """Show what Dagster lacks, and stop showing what the project no longer holds."""
         spots = {(each.key, each.partition) for each in held}
         self.instance.wipe_assets([spec.key for spec in self.specs if not self._spots(spec) <= spots])
+        shown = self._all_shown(spots)
         for each in held:
-            shown = self._shown(each.key, each.partition)
-            if _value(shown, "version") != each.version:
+            if _value(shown.get((each.key, each.partition)), "version") != each.version:
                 self.show(each)
 
     def keep_to(self, store: str) -> None:
         """The sample and real data never share an asset's partitions or history."""
         other = {"real", "synthetic"} - {store}
         keys = [spec.key for spec in self.specs]
-        self.instance.wipe_assets([key for key in keys if _value(self._shown(key, None), "store") in other])
+        self.instance.wipe_assets([key for key in keys if _value(self._latest(key), "store") in other])
 
     def show_again(self, spots: Iterable[Spot]) -> None:
         """Dagster marks all that a failed run planned and did not log as failed, however sound it is."""
-        for key, partition in spots:
-            if (key, partition) not in self.logged and (shown := self._shown(key, partition)):
-                self._log(key, partition, shown.metadata, shown.description)
+        for (key, partition), shown in self._all_shown(set(spots) - self.logged).items():
+            self._log(key, partition, shown.metadata, shown.description)
 
     def last_change(self) -> float:
         """When any of the assets was last materialized."""
@@ -70,15 +69,31 @@ class Board:
 
     def _spots(self, spec: dg.AssetSpec) -> set[Spot]:
         if spec.partitions_def is None:
-            return {(spec.key, None)} if self._shown(spec.key, None) else set()
+            return {(spec.key, None)} if self._latest(spec.key) else set()
         keys = spec.partitions_def.get_partition_keys()
         statuses = self.instance.get_status_by_partition(spec.key, keys, spec.partitions_def) or {}
         return {(spec.key, key) for key in keys if statuses.get(key) == dg.AssetPartitionStatus.MATERIALIZED}
 
-    def _shown(self, key: dg.AssetKey, partition: str | None) -> dg.AssetMaterialization | None:
-        wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
-        records = self.instance.fetch_materializations(wanted, limit=1).records
+    def _latest(self, key: dg.AssetKey) -> dg.AssetMaterialization | None:
+        records = self.instance.fetch_materializations(key, limit=1).records
         return records[0].asset_materialization if records else None
+
+    def _all_shown(self, spots: Set[Spot]) -> dict[Spot, dg.AssetMaterialization]:
+        """Many partitions to a query: one each would outlast a sensor's 60 s on a large set."""
+        shown: dict[Spot, dg.AssetMaterialization] = {}
+        for key in (spec.key for spec in self.specs):
+            if (key, None) in spots and (latest := self._latest(key)):
+                shown[key, None] = latest
+            missing = {partition for asset, partition in spots if asset == key and partition}
+            while missing:
+                wanted = dg.AssetRecordsFilter(key, asset_partitions=list(missing))
+                newest_first = self.instance.fetch_materializations(wanted, limit=len(missing)).records
+                if not newest_first:
+                    break
+                for each in filter(None, (record.asset_materialization for record in newest_first)):
+                    shown.setdefault((key, each.partition), each)
+                    missing.discard(each.partition)
+        return shown
 
     def _log(
         self, key: dg.AssetKey, partition: str | None, metadata: Mapping[str, Any], description: str | None

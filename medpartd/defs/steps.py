@@ -1,7 +1,8 @@
 """What all steps share: their partitions, telling the sensors that they are at work, and how they fail."""
 
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
@@ -55,8 +56,25 @@ def running_step(
     # Our steps log their checks as events. Dagster would end each good run by saying that none was returned.
     context.log.addFilter(lambda line: "did not yield or return expected outputs" not in line.getMessage())
     board = Board(context.instance, specs, context.log_event)
-    with at_work(project, step, context.run.run_id), _sparing_good_work(context, board):
+    with (
+        _event_index_open(project),
+        at_work(project, step, context.run.run_id),
+        _sparing_good_work(context, board),
+    ):
         yield board
+
+
+@contextmanager
+def _event_index_open(project: Project) -> Iterator[None]:
+    """Dagster connects to SQLite for each event, and closing the last connection waits for the disk.
+
+    The run's own file is left alone, since the UI watches it for that write.
+    """
+    with ExitStack() as held:
+        if (index := project.home / "dagster/history/runs/index.db").exists():
+            with suppress(sqlite3.Error):
+                held.enter_context(closing(sqlite3.connect(index))).execute("PRAGMA schema_version").close()
+        yield
 
 
 @contextmanager
