@@ -4,6 +4,7 @@ Pygments' SQL lexer knows no backticks, `#` comments or backslash escapes, and w
 """
 
 import re
+from functools import lru_cache
 from html import escape
 
 from markupsafe import Markup
@@ -33,6 +34,7 @@ def with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
+@lru_cache(maxsize=16)  # a question shows its answer's query again in the transcript
 def highlight(sql: str) -> Markup:
     """A query written as one long line is also broken before each clause. Only white space changes."""
     sql = sql.strip()
