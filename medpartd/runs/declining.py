@@ -17,23 +17,27 @@ AS_EXPECTED: dict[Refusal | None, str] = {
     "clarify": "It gave no answer yet, as the question has more than one reading.",
 }
 _DID = {"decline": "declined", "clarify": "asked what was meant"}
-# A text that gives a figure with none of these, as in "We have 40 staff", has answered.
-_DOUBTS = re.compile(
-    r"[?\uff1f]|n['\u2019]t\b|\b(?:not?|none|nothing|never|neither|cannot|unable|only|lack\w*|missing|without|"
-    r"sorry|unfortunately|outside|beyond|unavailable|ambiguous|unclear|clarify|specify|which|could|whether|"
+# A text that gives a figure, as in "We have 40 staff", has answered unless it also has words like these.
+_DENIES = re.compile(
+    r"n['\u2019]t\b|\b(?:not?|none|nothing|never|neither|cannot|unable|only(?! \W*\d)|lack\w*|missing|"
+    r"without|sorry|unfortunately|outside|beyond|unavailable|unknown|"
     r"nicht|kein\w*|nur|pas|aucun\w*|s[oó]lo|não|non|niet|geen)\b|[不没無无]|ません",
     re.I,
+)
+_ASKS_BACK = re.compile(
+    r"[?\uff1f]|\b(?:ambiguous|unclear|clarify|specify|(?:me|know|say) which|could|whether)\b", re.I
 )
 
 
 def counts_as(reply: Reply, dialect: str) -> tuple[Refusal, ...]:
-    """What the reply said explicitly. Otherwise either, if it chose to give no query on a table."""
+    """The refusals that the reply satisfies: the one that it named, or those that its words allow."""
     if reply.declined:
         return (reply.declined,)
     if reply.ending or (reply.sql and _may_read_a_table(reply.sql, dialect)):
         return ()
-    answers_anyway = next(read_figures(reply.text), None) and not _DOUBTS.search(reply.text)
-    return () if answers_anyway else get_args(Refusal)
+    if not next(read_figures(reply.text), None) or _DENIES.search(reply.text):
+        return get_args(Refusal)
+    return ("clarify",) if _ASKS_BACK.search(reply.text) else ()
 
 
 def why_wrong(expect: Refusal, reply: Reply, declined: tuple[Refusal, ...]) -> str | None:
@@ -68,5 +72,6 @@ def _may_read_a_table(sql: str, dialect: str) -> bool:
         tree = parse(sql, dialect)
     except MedpartdError:
         return True
-    own = {each.alias for each in tree.find_all(exp.CTE) if not each.find(exp.Table)}
-    return any(table.name not in own for table in tree.find_all(exp.Table)) or not isinstance(tree, exp.Query)
+    no_data = {"dual", *(each.alias.lower() for each in tree.find_all(exp.CTE) if not each.find(exp.Table))}
+    names = (table.name.lower() for table in tree.find_all(exp.Table))
+    return not (isinstance(tree, exp.Query) and no_data.issuperset(names))
