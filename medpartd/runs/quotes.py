@@ -10,7 +10,7 @@ import pyarrow as pa
 from medpartd.assistants.answer import Exchange
 from medpartd.assistants.tools import shown_result
 from medpartd.judge.figures.check import Grounds, check_figures
-from medpartd.judge.figures.sheets import Sheet
+from medpartd.judge.figures.grids import Grid
 from medpartd.runs.figures import read_output
 
 _QUOTED = re.compile(
@@ -29,18 +29,20 @@ class Quotable:
         self._replies, self._grading, self._result = replies, grading, result
 
     def objection(self, evidence: str, assertion: str) -> str | None:
-        evidence = re.sub(re.escape(assertion.rstrip(".")), " ", evidence, flags=re.I)  # it proves nothing
-        known = f"{self._words}{_words(assertion)}{self._given}"
+        """Why the evidence does not support a pass, or None if it does."""
+        # Repeating the assertion is no evidence for it.
+        evidence = re.sub(re.escape(assertion.rstrip(".")), " ", evidence, flags=re.I)
+        known = f"{self._happened}{_words(assertion)}{self._given}"
         marked = [_words(part) for found in _QUOTED.finditer(evidence) for part in _GAP.split(found[0])]
         if made_up := next((each for each in marked if re.search(r"\d", each) and each not in known), None):
             return f"its evidence quotes “{made_up.strip()[:100]}”, which is in no tool result or reply"
         telling = (each for each in marked if len(each.strip()) >= _SHORTEST_QUOTE or re.search(r"\d", each))
-        if any(each in self._words for each in telling):
+        if any(each in self._happened for each in telling):
             return None
-        figures = check_figures(evidence, Grounds(self._sheets, asked=assertion))
+        figures = check_figures(evidence, Grounds(self._grids, asked=assertion))
         if figures.unsupported:
             return f"its evidence gives {figures.unsupported[0].text}, which is in no tool result or reply"
-        if figures.borne_out or any(each in self._words for each in _unmarked(evidence, assertion)):
+        if figures.borne_out or any(each in self._happened for each in _unmarked(evidence, assertion)):
             return None
         return "its evidence quotes no tool result and nothing of the reply"
 
@@ -53,7 +55,8 @@ class Quotable:
         ]
 
     @cached_property
-    def _words(self) -> str:
+    def _happened(self) -> str:
+        """What a quote must come from."""
         said = [text for each in self._replies for text in (each.text, each.sql or "", *_steps(each))]
         return "".join(map(_words, [*said, *self._outputs]))
 
@@ -63,9 +66,9 @@ class Quotable:
         return "".join(map(_words, [*(each.prompt for each in self._replies), *_calls(self._grading)]))
 
     @cached_property
-    def _sheets(self) -> list[Sheet]:
-        own = [] if self._result is None else [Sheet.of(self._result)]
-        return [*own, *map(read_output, self._outputs), *(Sheet.of_text(each.text) for each in self._replies)]
+    def _grids(self) -> list[Grid]:
+        own = [] if self._result is None else [Grid.of(self._result)]
+        return [*own, *map(read_output, self._outputs), *(Grid.of_text(each.text) for each in self._replies)]
 
 
 def _calls(exchange: Exchange) -> Iterator[str]:
@@ -79,6 +82,7 @@ def _steps(exchange: Exchange) -> Iterator[str]:
 
 
 def _unmarked(evidence: str, assertion: str) -> Iterator[str]:
+    """What may be a quote without quotation marks."""
     yield from map(_words, _NAME.findall(evidence))
     words = _words(evidence).split()
     runs = (

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medpartd.judge.figures.check import Grounds, check_figures
-from medpartd.judge.figures.sheets import Sheet
+from medpartd.judge.figures.grids import Grid
 
 CITIES = {
     "city": ["Lima", "Oslo", "Quito", "Riga", "Turin"],
@@ -23,7 +23,7 @@ CUSTOMERS = {"customers": [381]}
 
 
 def check(text, columns, **grounds):
-    return check_figures(text, Grounds([Sheet.of(pa.table(columns))], **grounds))
+    return check_figures(text, Grounds([Grid.of(pa.table(columns))], **grounds))
 
 
 def unsupported(text, columns, **grounds):
@@ -142,6 +142,11 @@ def test_a_query_may_have_divided_by_the_scale():
 def test_only_a_text_whose_answer_is_other_than_its_result_contradicts_it(text, contradicts):
     found = check(text, CUSTOMERS, asked="How many customers are there?")
     assert (bool(found.unsupported), found.contradicts) == (True, contradicts)
+
+
+def test_100_percent_is_checked_only_beside_a_lone_number():
+    assert check("100% of the orders were paid.", {"paid": [0.71]}).contradicts
+    assert unsupported("The shares add up to 100%.", {"share": [0.71, 0.2]}) == []
 
 
 def test_the_ratios_of_many_cells_do_not_explain_every_percentage():

@@ -1,7 +1,7 @@
 """What a writer may have worked out from a result, the likeliest first.
 
 Any two of a hundred cells give some ratio near any percentage. So the rows that the text speaks of beside
-the figure come first, and `check.py` stops trusting the rounds once they would fit a made-up figure too.
+the figure come first, and `check.py` stops trusting the stages once they would fit a made-up figure too.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +10,13 @@ from itertools import combinations, pairwise, permutations
 
 import numpy as np
 
+from medpartd.judge.figures.grids import Grid, Numbers
 from medpartd.judge.figures.reading import Figure, Kind
-from medpartd.judge.figures.sheets import Numbers, Sheet
-from medpartd.judge.figures.wording import Working
+from medpartd.judge.figures.wording import Calculation
 
-Derived = Iterator[tuple[Working, float]]
+Derived = Iterator[tuple[Calculation, float]]
 
-LIKELY_ROUNDS = 5
+LIKELY_STAGES = 5  # in these, a calculation that the sentence names is trusted outright
 _MANY = 60  # rows of one result, for running totals and pairs
 _FEW = 6
 
@@ -26,42 +26,47 @@ class Mention:
     """A place where the text speaks of some rows, or states a value that is borne out."""
 
     start: int
-    sheet: Sheet | None = None
+    grid: Grid | None = None
     rows: tuple[int, ...] = ()
     values: tuple[float, ...] = ()
-    kind: Kind = "amount"  # a share that was worked out leads to no amount
+    kind: Kind = "amount"  # a mention of another kind than amount serves only figures of that kind
 
 
-def rounds(figure: Figure, sheets: Sequence[Sheet], nearest: Sequence[Mention]) -> Iterator[Derived]:
+def stages(figure: Figure, grids: Sequence[Grid], nearest: Sequence[Mention]) -> Iterator[Derived]:
     """Ever wider choices of values. `nearest` are the text's mentions, from the figure outwards."""
     kind = figure.kind
     yield _from_mentions(kind, nearest[:2])
-    yield (each for sheet in sheets[:1] for each in _of_the_whole(kind, sheet))
+    yield (each for grid in grids[:1] for each in _of_the_whole(kind, grid))
     yield _from_mentions(kind, nearest[:3])
-    yield _from_mentions(kind, [replace(each, sheet=None) for each in nearest if each.values][:2])
-    yield (each for sheet in sheets for each in _of_rates(kind, sheet, nearest[:3]))
-    yield (each for sheet in sheets[1:] for each in _of_the_whole(kind, sheet))
+    yield _from_mentions(kind, [replace(each, grid=None) for each in nearest if each.values][:2])
+    yield (each for grid in grids for each in _of_rates(kind, grid, nearest[:3]))
+    yield (each for grid in grids[1:] for each in _of_the_whole(kind, grid))
     yield _from_mentions(kind, nearest[:_FEW])
-    yield (each for sheet in sheets for each in _of_runs_and_groups(kind, sheet))
+    yield (each for grid in grids for each in _of_runs_and_groups(kind, grid))
     yield _from_mentions(kind, nearest[: 3 * _FEW])
-    yield (each for sheet in sheets for each in _of_any_rows(kind, sheet))
-    yield _across(kind, sheets)
+    yield (each for grid in grids for each in _of_any_rows(kind, grid))
+    yield _across(kind, grids)
 
 
-def counts(sheet: Sheet, thresholds: Iterable[float]) -> Iterator[float]:
+def counts(grid: Grid, thresholds: Iterable[float]) -> Iterator[float]:
     """Of rows with one label, of labels, and of rows on each side of a threshold."""
-    for group in sheet.groups:
+    for group in grid.groups:
         yield len(group)
         yield from map(len, group.values())
-    for column in sheet.to_combine:
+    for column in grid.to_combine:
         yield from (np.isnan(column).sum(), (~np.isnan(column)).sum(), (column == 0).sum())
         for limit in (0, *thresholds):
             yield from ((column > limit).sum(), (column >= limit).sum(), (column < limit).sum())
 
 
-def _divided(working: Working, kind: Kind, part: float, whole: float) -> Derived:
-    if whole:
-        yield working, part / whole * (100 if kind == "percent" else 1)
+def _total(column: Numbers, rows: Sequence[int] | None = None) -> float:
+    return float(np.nansum(column if rows is None else column[list(rows)]))
+
+
+def _divided(calculation: Calculation, kind: Kind, part: float, whole: float) -> Derived:
+    is_own_share = calculation == "sum" and kind == "percent" and part == whole  # 100%, whatever the cells
+    if whole and not is_own_share:
+        yield calculation, part / whole * (100 if kind == "percent" else 1)
 
 
 def _compared(kind: Kind, one: float, other: float) -> Derived:
@@ -97,7 +102,7 @@ def _related(kind: Kind, one: float, other: float) -> Derived:
 
 def _of_part(kind: Kind, column: Numbers, rows: Sequence[int]) -> Derived:
     """Some rows together, beside the rest of their column."""
-    part, total = float(np.nansum(column[list(rows)])), float(np.nansum(column))
+    part, total = _total(column, rows), _total(column)
     if kind == "times":
         yield from _divided("gap", kind, part, total - part)
         yield from _divided("gap", kind, part / len(rows), total / len(column))
@@ -108,12 +113,12 @@ def _of_part(kind: Kind, column: Numbers, rows: Sequence[int]) -> Derived:
             yield "sum", each * (100 if total <= 1.01 else 1)
 
 
-def _within_its_groups(sheet: Sheet, column: Numbers, row: int) -> Derived:
+def _within_its_groups(grid: Grid, column: Numbers, row: int) -> Derived:
     """A row's share of those with the same label, such as a drug's share of one year."""
-    for group in sheet.groups:
+    for group in grid.groups:
         for rows in group.values() if len(group) <= _MANY else ():
             if len(rows) > 1 and row in rows:
-                yield from _divided("sum", "percent", column[row], float(np.nansum(column[rows])))
+                yield from _divided("sum", "percent", column[row], _total(column, rows))
 
 
 def _of_row(kind: Kind, cells: Sequence[float]) -> Derived:
@@ -144,26 +149,26 @@ def _from_mentions(kind: Kind, mentions: Sequence[Mention]) -> Derived:
         yield from _related(kind, one, other)
     if kind == "amount":
         yield "sum", sum(each.values[0] for each in mentions if each.values)
-    for sheet in dict.fromkeys(each.sheet for each in mentions if each.sheet):
-        parts = list(dict.fromkeys(each.rows for each in mentions if each.sheet is sheet))
+    for grid in dict.fromkeys(each.grid for each in mentions if each.grid):
+        parts = list(dict.fromkeys(each.rows for each in mentions if each.grid is grid))
         and_together = [*parts, tuple(sorted({row for part in parts for row in part}))]
-        for column in sheet.to_combine:
-            for one, other in combinations((float(np.nansum(column[list(part)])) for part in parts), 2):
+        for column in grid.to_combine:
+            for one, other in combinations((_total(column, part) for part in parts), 2):
                 yield from _compared(kind, one, other)
             for row in {row for part in parts if len(part) <= _FEW and kind == "percent" for row in part}:
-                yield from _within_its_groups(sheet, column, row)
+                yield from _within_its_groups(grid, column, row)
             for part in and_together:
                 yield from _of_part(kind, column, part)
                 if 1 < len(part) <= _FEW:
                     for first, last in (*pairwise(part), (part[0], part[-1])):
                         yield from _of_ends(kind, column, first, last)
         for part in and_together:
-            yield from _of_row(kind, [float(np.nansum(column[list(part)])) for column in sheet.to_combine])
+            yield from _of_row(kind, [_total(column, part) for column in grid.to_combine])
 
 
-def _of_the_whole(kind: Kind, sheet: Sheet) -> Derived:
-    yield from _of_row(kind, [float(np.nansum(column)) for column in sheet.to_combine])
-    for column in sheet.to_combine:
+def _of_the_whole(kind: Kind, grid: Grid) -> Derived:
+    yield from _of_row(kind, [_total(column) for column in grid.to_combine])
+    for column in grid.to_combine:
         if len(known := column[~np.isnan(column)]) < 2:
             continue
         for middle in (float(known.mean()), float(np.median(known))):
@@ -176,23 +181,23 @@ def _of_the_whole(kind: Kind, sheet: Sheet) -> Derived:
         yield from _of_ends(kind, known, 0, len(known) - 1)
 
 
-def _of_rates(kind: Kind, sheet: Sheet, mentions: Sequence[Mention]) -> Derived:
+def _of_rates(kind: Kind, grid: Grid, mentions: Sequence[Mention]) -> Derived:
     """How one measure by another differs between rows, as in "the cost per claim rose 7%"."""
-    named = sorted({row for each in mentions if each.sheet is sheet for row in each.rows})[:3]
-    for above, below in permutations(sheet.to_combine[:4], 2) if sheet.rows > 1 else ():
+    named = sorted({row for each in mentions if each.grid is grid for row in each.rows})[:3]
+    for above, below in permutations(grid.to_combine[:4], 2) if grid.rows > 1 else ():
         # A percentage is the same for a rate and for its inverse.
         if kind == "amount" or np.nansum(above) >= np.nansum(below):
             rates = above / below
             for first, last in {(0, len(rates) - 1), *combinations(named, 2)}:
                 compared = _compared(kind, rates[first], rates[last])
-                yield from (("rate gap", value) for working, value in compared if working != "sum")
+                yield from (("rate gap", value) for calculation, value in compared if calculation != "sum")
                 if kind == "percent":
                     yield "rate gap", 100 * (1 / rates[first] - 1 / rates[last])
 
 
-def _of_runs_and_groups(kind: Kind, sheet: Sheet) -> Derived:
-    groups = [rows for group in sheet.groups if len(group) <= _MANY for rows in group.values()]
-    for column in sheet.to_combine:
+def _of_runs_and_groups(kind: Kind, grid: Grid) -> Derived:
+    groups = [rows for group in grid.groups if len(group) <= _MANY for rows in group.values()]
+    for column in grid.to_combine:
         for count in range(1, min(len(column), _MANY) + 1):
             yield from _of_part(kind, column, range(count))
         for rows in groups:
@@ -201,23 +206,23 @@ def _of_runs_and_groups(kind: Kind, sheet: Sheet) -> Derived:
             yield from _compared(kind, one, other)
 
 
-def _of_any_rows(kind: Kind, sheet: Sheet) -> Derived:
-    for column in sheet.to_combine:
+def _of_any_rows(kind: Kind, grid: Grid) -> Derived:
+    for column in grid.to_combine:
         for one, other in combinations(column[:_MANY].tolist(), 2):
             yield from _compared(kind, one, other)
         if kind == "amount":
             running = [0, *np.nancumsum(column[:_MANY]).tolist()]
             yield from (("sum", later - earlier) for earlier, later in combinations(running, 2))
-    for row in range(min(sheet.rows, _MANY) if sheet.measures else 0):
-        yield from _of_row(kind, [float(column[row]) for column in sheet.to_combine])
+    for row in range(min(grid.rows, _MANY) if grid.measures else 0):
+        yield from _of_row(kind, [float(column[row]) for column in grid.to_combine])
 
 
-def _across(kind: Kind, sheets: Sequence[Sheet]) -> Derived:
+def _across(kind: Kind, grids: Sequence[Grid]) -> Derived:
     """The first cells and the totals of different results, as when a follow-up compares with the last."""
     heads = [
-        [value for column in sheet.to_combine for value in (*column[:2].tolist(), float(np.nansum(column)))]
-        + sorted(sheet.others)[: 0 if sheet.measures else _FEW]
-        for sheet in sheets[: 2 * _FEW]
+        [value for column in grid.to_combine for value in (*column[:2].tolist(), _total(column))]
+        + sorted(grid.others)[: 0 if grid.measures else _FEW]
+        for grid in grids[: 2 * _FEW]
     ]
     for ours, theirs in combinations(heads, 2):
         for one in ours:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from medpartd.judge.figures.reading import numbers_in
+from medpartd.judge.results import ResultColumn
 
 Numbers = NDArray[np.float64]
 
@@ -20,7 +21,7 @@ _NAMES_A_KEY = re.compile(r"(?:^|_)(?:id|npi|zip|code)$|^(?:year|yr|month|quarte
 
 
 @dataclass(eq=False)
-class Sheet:
+class Grid:
     rows: int = 0
     names: list[str] = field(default_factory=list)
     measures: list[Numbers] = field(default_factory=list)  # NaN for NULL
@@ -37,20 +38,19 @@ class Sheet:
         return np.concatenate([np.empty(0), *self.measures])
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Sheet":
-        sheet = cls(table.num_rows, table.column_names, others=numbers_in(" ".join(table.column_names)))
+    def of(cls, table: pa.Table) -> "Grid":
+        grid = cls(table.num_rows, table.column_names, others=numbers_in(" ".join(table.column_names)))
         for name, column in zip(table.column_names, table.slice(0, MAX_ROWS).columns, strict=True):
-            kind = column.type
-            numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-            if numeric and not (table.num_columns > 1 and _NAMES_A_KEY.search(name)):
+            is_key = table.num_columns > 1 and _NAMES_A_KEY.search(name)
+            if ResultColumn(name, column).is_numeric and not is_key:
                 values = column.cast(pa.float64(), safe=False).to_numpy()
-                sheet.measures.append(np.where(np.isfinite(values), values, np.nan))
+                grid.measures.append(np.where(np.isfinite(values), values, np.nan))
             else:
-                sheet._add_labels(column.to_pylist())
-        return sheet
+                grid._add_labels(column.to_pylist())
+        return grid
 
     @classmethod
-    def of_text(cls, text: str) -> "Sheet":
+    def of_text(cls, text: str) -> "Grid":
         """The output of a tool whose form is not known."""
         return cls(others=numbers_in(text))
 

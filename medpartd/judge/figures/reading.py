@@ -2,9 +2,13 @@
 # ruff: noqa: RUF001  (the look-alike signs are what people type)
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+import numpy as np
+
+from medpartd.judge.figures.prose import prose_of
 
 Kind = Literal["amount", "percent", "times"]
 Hedge = Literal["about", "over", "under"]
@@ -36,19 +40,6 @@ _HEDGES: dict[Hedge, str] = {
     r"unter|weniger als|moins de|menos de",
 }
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|"
-    r"Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
-)
-_NOT_PROSE = re.compile(
-    rf"""(?P<fence>```|~~~)(?s:.*?)(?:(?P=fence)|\Z) | `(?=[^`\n]*(?:[A-Za-z]{{2}}|[<>=]))[^`\n]*` | https?://\S+
-    | ^[ \t>\#*]*\(?\d{{1,3}}[.)](?=[\s*]) | (?<!\S)\(\d\)(?=\ [a-z]) | \[\^?\d+\]  # lists and footnotes
-    | (?<!\d)(?:19|20)\d\d(?:-\d\d){{1,2}}(?:[T\ ]\d\d:[\d:.]+)?(?![\d,]\d)
-    | \b\d{{1,4}}(?P<by>[/.])\d\d?(?P=by)(?:\d\d|\d{{4}})\b
-    | (?<!\d)(?:19|20)\d\d[–/]\d\d\b | \b\d\d?:\d\d(?::\d\d)?\b | (?<=\w\ )['’]\d\d\b
-    | \b{_MONTH}\.?\ \d\d?\b(?![.,]\d|%) | (?<![\d.,])\d\d?\ {_MONTH}""",
-    re.M | re.X,
-)
 _LATIN = r"A-Za-zÀ-ÖØ-öø-ÿ_"
 _NUMBER = re.compile(
     rf"""(?P<currency>{_CURRENCY}\ ?)?(?(currency)|(?<![{_LATIN}\d\#])(?<![{_LATIN}][-‑]))
@@ -101,6 +92,22 @@ class Figure:
     def is_count(self) -> bool:
         return self.text.isdecimal()
 
+    @property
+    def cell_factors(self) -> tuple[int, ...]:
+        """What a cell may be multiplied by to give it: 21% may be stored as 21 or as 0.21."""
+        return (1, 100) if self.kind == "percent" else (1,)
+
+    def fits(self, values: np.ndarray) -> np.ndarray:
+        """For each value, whether the figure could be written for it."""
+        values, fits = np.abs(values), np.zeros(len(values), dtype=bool)
+        for low, high in self.windows():
+            fits |= (values >= low) & (values <= high)
+        return fits
+
+    def first_fit(self, values: Iterable[float]) -> float | None:
+        array = np.fromiter(values, dtype=float)
+        return next(map(float, array[self.fits(array)]), None)
+
     def windows(self) -> Iterator[tuple[float, float]]:
         """The ranges of true values that it could be written for."""
         for value, step in self.readings:
@@ -115,11 +122,6 @@ class Figure:
                 value - (beyond if self.hedge == "under" else slack),
                 value + (beyond if self.hedge == "over" else slack),
             )
-
-
-def prose_of(text: str) -> str:
-    """With code, dates and list numbers blanked, and everything else where it was."""
-    return _NOT_PROSE.sub(lambda found: " " * len(found[0]), text)
 
 
 def read_figures(text: str) -> Iterator[Figure]:
@@ -137,7 +139,7 @@ def read_figures(text: str) -> Iterator[Figure]:
             continue
         readings = _readings(found["digits"], found["power"])
         if _ODDS.match(prose, found.start()) or (found[0] == "1" and re.search(r"\d.to.$", before)):
-            continue  # it is read with the number beside it
+            continue  # the 1 of "1 in 25" or "13 to 1" is read with the other number
         if not suffix and found[0].isdecimal() and (odds := _odds(before, found[0])):
             yield Figure(found[0], found.start(), (odds, *readings), "percent")
             continue
@@ -146,17 +148,19 @@ def read_figures(text: str) -> Iterator[Figure]:
             share = Reading(readings[0].value * by, readings[0].step * by)
             yield Figure(found[0], found.start(), (share, *readings), "percent")
             continue
-        if not suffix and (rest := _RANGE.match(after)) and (unit := _unit(after[rest.end() :])[0]) != 1:
-            own = readings  # as in "3 to 5 million", or in "900 to 5 million"
-        else:
-            own = _readings(found["digits"], found["power"]) if suffix.strip() == "m" else []  # or metres
+        may_be_unscaled = suffix.strip() == "m"  # metres
+        if not suffix and (rest := _RANGE.match(after)):
+            # The scale at a range's end is also the start's in "3 to 5 million", but not in "900 to 5M".
+            unit = _unit(after[rest.end() :])[0]
+            may_be_unscaled = unit != 1
+        unscaled = readings if may_be_unscaled else []
         scale = 1 if isinstance(unit, str) else unit
         scaled = [Reading(each.value * scale, each.step * scale) for each in readings]
         hedge = next((name for name, words in _BEFORE.items() if words.search(before)), None)
         hedge = hedge or ("over" if _OR_MORE.match(after, len(suffix)) else None)
         if readings:
             kind: Kind = unit if isinstance(unit, str) else "amount"
-            yield Figure(found[0] + suffix, found.start(), (*scaled, *own), kind, scale, hedge)
+            yield Figure(found[0] + suffix, found.start(), (*scaled, *unscaled), kind, scale, hedge)
 
 
 def numbers_in(text: str) -> set[float]:

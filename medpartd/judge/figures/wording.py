@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-Working = Literal[
+Calculation = Literal[
     "sum",  # a total, or a share of one
     "gap",  # a difference
     "rise",  # a difference, as a share of the smaller
@@ -13,7 +13,7 @@ Working = Literal[
     "rate gap",  # a difference between two rates
 ]
 
-_SIGNS_OF: dict[Working, str] = {
+_SIGNS_OF: dict[Calculation, str] = {
     "sum": r"total\w*|sum\w*|combined|together|overall|collectively|all|both|between them|rest|remain\w+|"
     r"others?|outside|add(?:s|ing)? up|shares?|account\w*|ma[dk]es? up|(?:%|percent)\W* of|"
     r"of (?:the|its|their|all)(?= \W?\d)|out of|insgesamt|zusammen|anteil|ensemble|cumul\w*|"
@@ -31,7 +31,7 @@ _SIGNS_OF: dict[Working, str] = {
     r"works? out|pro|je|durchschnitt\w*|schnitt|par|moyen\w*|por|promedio|m[eé]di[ao]",
 }
 _PATTERNS = {name: re.compile(rf"(?:\b|(?=%))(?:{words})\b", re.I) for name, words in _SIGNS_OF.items()}
-_SIGNED: dict[Working, str] = {"rise": r"(?<!\w)\+\W?\d", "fall": r"(?<![\w%])[\u2212-]\$?\d"}
+_SIGNED: dict[Calculation, str] = {"rise": r"(?<!\w)\+\W?\d", "fall": r"(?<![\w%])[\u2212-]\$?\d"}
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNT = "|".join((*_COUNTS, r"\d\d?"))
 _END_OF_A_LIST = re.compile(
@@ -65,7 +65,7 @@ _HEADER_SCALES = {
 }
 
 
-def workings_in(sentence: str) -> set[Working]:
+def calculations_in(sentence: str) -> set[Calculation]:
     named = {name for name, signs in _PATTERNS.items() if signs.search(sentence)}
     named |= {name for name, sign in _SIGNED.items() if re.search(sign, sentence)}
     if named & {"rise", "fall"}:
