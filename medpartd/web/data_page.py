@@ -12,7 +12,8 @@ def data_page(visit: Visit) -> Response:
     suite.require_data()
     with closing(suite):  # so that no connection stays open for a page
         tables = suite.database.tables
-    sections = [(title, lines) for title, lines in suite.instructions.glossary.sections() if lines]
+    glossary = suite.taught_by(visit.site.assistant_files).instructions.glossary
+    sections = [(title, lines) for title, lines in glossary.sections() if lines]
     return visit.page("data", suite=suite, tables=tables, sections=sections)
 
 

@@ -36,8 +36,8 @@ def report(visit: Visit) -> Response:
     """A run that came through git has no report yet, so it is written here."""
     history = history_of(visit.site.suite)
     record = _find(history, visit.part("run"))
-    file, finished = record.report_file, record.run.finished_at
-    if finished and file.exists() and file.stat().st_mtime >= finished.timestamp():
+    file = record.report_file
+    if _has_current_report(record):
         html = file.read_text(encoding="utf-8")
     else:
         html = report_page(Findings(history, record))
@@ -53,6 +53,13 @@ def comparison_page(visit: Visit) -> Response:
     return visit.page(
         "compare", records=history.records[::-1], comparison=compare(*pair), change=describe_change(*pair)
     )
+
+
+def _has_current_report(record: Record) -> bool:
+    """A run's number changes when a teammate's earlier run arrives with the same one."""
+    file, finished = record.report_file, record.run.finished_at
+    is_written = finished is not None and file.exists() and file.stat().st_mtime >= finished.timestamp()
+    return is_written and record.number == record.run.number
 
 
 def _find(history: History, reference: str) -> Record:

@@ -12,6 +12,7 @@ from medpartd.opening import open_suite
 from medpartd.project import Project
 from medpartd.runs.daily_ceiling import DailyCeiling
 from medpartd.runs.feedback import Inbox
+from medpartd.suites.instructions import InstructionFiles
 from medpartd.suites.suite import Suite
 from medpartd.web.replay import Replay
 
@@ -25,6 +26,7 @@ class Site:
     max_daily_cost: float
     hosted: bool = False
     assistant_description: str = field(init=False, default="")
+    assistant_files: InstructionFiles = field(init=False, default_factory=InstructionFiles)
     unusable: str | None = field(init=False, default=None)  # why the assistant cannot be asked
 
     def __post_init__(self) -> None:
@@ -36,7 +38,8 @@ class Site:
         self._edited = _edit_times(self._suite)
         self._fingerprints: dict[str, str] = {}
         try:
-            self.assistant_description = self.choice.make(self._suite).info.description
+            assistant = self.choice.make(self._suite)
+            self.assistant_description, self.assistant_files = assistant.info.description, assistant.files
         except AssistantUnusable as error:
             if self.hosted:
                 raise

@@ -236,6 +236,13 @@ def test_the_examples_and_the_data_page_follow_the_files(reader, shop):
     assert "not valid YAML" in words(reader.get("/"))
 
 
+def test_the_data_page_has_the_glossary_that_the_assistant_is_given(shop, claude):
+    (shop.root / "own.yaml").write_text("notes: [Oslo includes its suburbs.]")
+    (shop.root / "medpartd.toml").write_text('[assistants.own]\nglossary = "own.yaml"\n')
+    with serving(shop.root, "own") as reader:
+        assert "Oslo includes its suburbs." in words(reader.get("/data"))
+
+
 def test_without_a_key_it_says_how_to_set_one_and_replays_the_demo(tmp_path, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with serving(tmp_path) as reader:

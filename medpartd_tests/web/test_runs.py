@@ -30,6 +30,14 @@ def test_a_report_opens_where_it_cannot_be_stored(reader, shop, monkeypatch):
     assert "Substantive accuracy 100%" in words(reader.get("/runs/1"))
 
 
+def test_a_report_takes_its_new_number_after_a_merge(reader, shop):
+    teammates = shop.evaluate(answers=shop.answers(a=TOTAL)).folder
+    elsewhere = teammates.rename(shop.root / "elsewhere")
+    assert shop.evaluate(answers=shop.answers(a=WRONG)).number == 1
+    elsewhere.rename(teammates)
+    assert "<h1>Run 2</h1>" in reader.get("/runs/2").text
+
+
 def test_an_incomplete_run_has_no_percentage(reader, shop):
     shop.set_questions(question("a"), question("b", "SELECT nope FROM sales"))
     shop.evaluate(answers=shop.answers(a=TOTAL, b=TOTAL))
