@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from medpartd.databases.googlesql import sources
-from medpartd.databases.googlesql.grouping import GROUPINGS, bare, check_computed_keys, keys_of_all
+from medpartd.databases.googlesql.grouping import GROUPINGS, WAS_NAME, bare, check_computed_keys, keys_of_all
 from medpartd.databases.googlesql.inference import common_type, expect, infer
 from medpartd.databases.googlesql.nodes import cannot_run, check_same_fields
 from medpartd.databases.googlesql.scopes import (
@@ -60,6 +60,7 @@ class Binder:
     def expression(self, node: exp.Expr, scope: NameScope) -> exp.Expr:
         if isinstance(node, exp.Column) and not node.is_star:
             value = scope.resolve([part.name for part in node.parts])
+            value.meta[WAS_NAME] = True
             # An alias stands for a whole expression, whatever operators are around it.
             is_atom = isinstance(value, exp.Column | exp.Struct | exp.Anonymous)
             return value if is_atom else typed(exp.Paren(this=value), type_of(value))
@@ -160,7 +161,7 @@ class Binder:
             ordered.set("this", self._order_key(ordered.this, node, with_aliases, by_position=not as_struct))
         outputs = [(each.name, each.value()) for each in selected]
         if group:
-            check_computed_keys(group, [value for _, value in outputs], scope)
+            check_computed_keys(node, [value for _, value in outputs])
         if as_struct:
             outputs = [("", struct_of(outputs))]
         elif node.args.get("kind"):

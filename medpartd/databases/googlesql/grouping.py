@@ -12,11 +12,12 @@ from medpartd.sql.parsing import called_name
 from medpartd.sql.trees import at_position
 
 GROUPINGS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
+WAS_NAME = "was_name"  # marks what an alias, a field or a column of USING was replaced by
 
 
 def keys_of_all(selected: list[Field], scope: NameScope) -> list[exp.Expr]:
     """GROUP BY ALL takes the items that read the FROM clause and hold no aggregate or window."""
-    tables = _tables_of(scope)
+    tables = {column.table for each in scope.columns for column in each.value().find_all(exp.Column)}
     keys: list[exp.Expr] = []
     for position, each in enumerate(selected, 1):
         value = each.value()
@@ -27,25 +28,23 @@ def keys_of_all(selected: list[Field], scope: NameScope) -> list[exp.Expr]:
     return keys or [exp.Tuple()]
 
 
-def check_computed_keys(group: exp.Group, values: list[exp.Expr], scope: NameScope) -> None:
-    """With GROUP BY f(x), GoogleSQL lets a query select f(x), but not f(x) + 1 as DuckDB does."""
-    keys = [bare(at_position(key, values) or key) for key in _keys_of(group)]
-    if all(isinstance(key, exp.Column) for key in keys):
+def check_computed_keys(select: exp.Select, values: list[exp.Expr]) -> None:
+    """With GROUP BY f(x), GoogleSQL allows f(x) and its alias, but not f(x) + 1 as DuckDB does."""
+    keys = [bare(at_position(key, values) or key) for key in _keys_of(select.args["group"])]
+    if not (computed := [key for key in keys if not isinstance(key, exp.Column)]):
         return
-    # A struct's field and a column merged by USING are computed here, but are plain names to GoogleSQL.
-    tables, columns = _tables_of(scope), [each.value() for each in scope.columns]
-    named = [key for key in keys if key.name == "struct_extract_at" or key in columns]
-
-    def is_settled(part: exp.Expr) -> bool:
-        return isinstance(part, exp.Query) or part in named or (_is_aggregate(part) and not _has_over(part))
-
-    for value in values:
-        for part in () if bare(value) in keys else value.walk(prune=is_settled):
-            if isinstance(part, exp.Column) and part.table in tables and part not in keys:
-                raise QueryError(
-                    f"The SELECT list uses {without_internal_names(part.name)}, which is neither grouped nor "
-                    "aggregated. To compute with an expression that is grouped by, use a subquery."
-                )
+    order = select.args.get("order")
+    conditions = filter(None, map(select.args.get, ("having", "qualify")))
+    for whole in (*values, *conditions, *(each.this for each in (order.expressions if order else ()))):
+        if bare(whole) in keys:
+            continue
+        for part in whole.walk(prune=_is_settled):
+            if part in computed and not _is_settled(part):
+                for column in (each for each in part.find_all(exp.Column) if each not in keys):
+                    raise QueryError(
+                        f"Column {without_internal_names(column.name)} is neither grouped nor aggregated. An "
+                        "expression of GROUP BY cannot be part of another: use its alias, or a subquery."
+                    )
 
 
 def bare(value: exp.Expr) -> exp.Expr:
@@ -58,12 +57,14 @@ def _keys_of(group: exp.Expr) -> Iterator[exp.Expr]:
         yield from _keys_of(key) if isinstance(key, GROUPINGS) else [key]
 
 
-def _tables_of(scope: NameScope) -> set[str]:
-    return {column.table for each in scope.columns for column in each.value().find_all(exp.Column)}
-
-
 def _is_aggregate(node: exp.Expr) -> bool:
     return isinstance(node, exp.AggFunc) or called_name(node) in AGGREGATES
+
+
+def _is_settled(node: exp.Expr) -> bool:
+    """Whether it has one value in a group whatever is inside it, or was written as a plain name."""
+    is_folded = _is_aggregate(node) and not _has_over(node)
+    return is_folded or isinstance(node, exp.Query) or bool(node.meta_get(WAS_NAME))
 
 
 def _has_over(function: exp.Expr) -> bool:
