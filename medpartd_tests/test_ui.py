@@ -1,9 +1,12 @@
 """The Dagster UI in a real browser, under a real daemon. The tests share one, and run in this order."""
 
 import json
+import os
 import re
+import signal
 import sys
 import threading
+import time
 from contextlib import chdir
 from pathlib import Path
 
@@ -65,6 +68,10 @@ def answering(wrong=()):
         return answer("SELECT 1" if question.id in wrong else question.expected_sql)
 
     return script
+
+
+def plain_question(question):
+    return {"id": question.id, "question": question.question, "expected_sql": "SELECT 1 FROM partd.state"}
 
 
 def asked(model):
@@ -223,13 +230,30 @@ def test_a_deleted_file_turns_the_checks_red_and_tells_the_webhook(ui, site):
 
 
 def test_materialize_all_on_the_whole_graph_does_all_that_is_free(page, ui, model):
-    launch_from_dialog(page, ui, "/asset-groups")
+    before = launch_from_dialog(page, ui, "/asset-groups")
     ui.eventually(lambda: ui.partitions("partd/provider") == (2, 0))
     ui.eventually(lambda: ui.partitions("expected_result")[0])
+    assert set(ui.ended(before)) == {"SUCCESS"}
     log = Path(".medpartd/dagster/ui.log").read_text()
     assert "To consent, launch the job `evaluate`" in log
     assert (asked(model), ui.partitions("generated_sql")) == ([], (0, 0))
     assert len(Path("ui.out").read_text().splitlines()) == 2
+
+
+def test_ctrl_c_stops_a_run_from_spending(ui, model):
+    # With only 2023 and 2024 loaded, most questions are invalid and would not be asked.
+    Path("eval/questions.yaml").write_text(json.dumps([plain_question(each) for each in QUESTIONS.values()]))
+    script, released = answering(), threading.Event()
+    model.script = lambda request: released.wait(300) and script(request)
+    ui.launch("evaluate", {})
+    ui.eventually(lambda: model.requests)
+    os.killpg(ui.process.pid, signal.SIGINT)  # as a terminal sends it
+    assert ui.process.wait(120) == 0
+    begun = len(model.requests)
+    released.set()
+    time.sleep(3)  # a run that lived on would now send its next requests
+    assert len(model.requests) == begun
+    assert "Terminated `evaluate`" in Path("ui.out").read_text()
 
 
 def test_dg_dev_serves_the_checkout(tmp_path):

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
-import signal
-import socket
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -19,15 +14,13 @@ from medpartd.cli.output import Output
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
+    from medpartd.cli.dagster_server import DagsterServer
     from medpartd.defs.question_sets import SetOutline
     from medpartd.project import Project
 
 commands = typer.Typer()
 
 _NO_DATA = "No data is loaded. For a sample, run `medpartd demo`; for CMS's, launch the job `download_data`."
-_HOST = "127.0.0.1"
-_LOCATION = {"module_name": "medpartd.definitions", "attribute": "defs", "location_name": "medpartd"}
-_RELOAD = 'mutation { reloadRepositoryLocation(repositoryLocationName: "medpartd") { __typename } }'
 
 
 @commands.command()
@@ -35,10 +28,9 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
     as_json: options.Json = False,
 ) -> None:
-    """Serve the Dagster UI on this machine only. Its sensors also show what was done outside it."""
-    from medpartd.defs.instance import dagster_home, open_instance
+    """Serve the Dagster UI on this machine only. Its assets also show what was done outside it."""
+    from medpartd.cli.dagster_server import DagsterServer
     from medpartd.defs.question_sets import outlines
-    from medpartd.files import write_text
     from medpartd.project import Project
 
     output, project = Output(as_json), Project.find()
@@ -47,39 +39,23 @@ def ui(
         output.say(f"A question set cannot run until it is mended. {fault}", "yellow")
     if any(each.reads_partd for each in sets) and _has_no_data(project):
         output.say(_NO_DATA, "yellow")
-    if _is_served(port):
-        raise MedpartdError(f"Port {port} is in use; choose another with --port.")
-    open_instance(project).dispose()  # before several processes race to create it
-    home, url = dagster_home(project), f"http://{_HOST}:{port}"
-    workspace, log_file = home / "workspace.yaml", home / "ui.log"
-    write_text(workspace, json.dumps({"load_from": [{"python_module": _LOCATION}]}))
-    # A background job ignores SIGINT and would pass that on, after which nothing could stop Dagster.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    output.say(f"Starting Dagster; its log is {log_file}")
-    with log_file.open("w") as log:
-        dagster = subprocess.Popen(
-            [sys.executable, "-m", "dagster", "dev", "-w", workspace, "-h", _HOST, "-p", str(port)],
-            cwd=project.root,
-            env=os.environ | {"DAGSTER_HOME": str(home)},
-            stdout=log,
-            stderr=log,
-        )
+    server = DagsterServer(project, port)
     try:
-        while dagster.poll() is None and not _is_served(port):
+        output.say(f"Starting Dagster; its log is {server.log_file}")
+        while server.is_running() and not server.is_listening():
             time.sleep(0.2)
-        if dagster.poll() is None:
-            output.say(f"The UI is at {url}; start at {url}/jobs. Stop it with Ctrl-C.", "bold")
-            output.finish({"url": url, "dagster_home": home})
+        if server.is_running():
+            output.say(f"The UI is at {server.url}. Start under Jobs. Ctrl-C stops it and its runs.", "bold")
+            output.finish({"url": server.url, "dagster_home": server.home})
             sys.stdout.flush()
-        _reload_on_edits(project, sets, url, dagster)
+        _reload_on_edits(project, sets, server)
+        raise MedpartdError("Dagster stopped by itself; this log says why", file=server.log_file)
     except KeyboardInterrupt:
         output.say("Stopping.")
-        with suppress(subprocess.TimeoutExpired):
-            dagster.wait(1)  # a terminal's Ctrl-C reaches it too
-        dagster.send_signal(signal.SIGINT)
-        dagster.wait()
-    else:
-        raise MedpartdError("Dagster stopped by itself; this log says why", file=log_file)
+    finally:
+        terminated = server.stop()
+    for job in dict.fromkeys(terminated):
+        output.say(f"Terminated `{job}`. To finish it, press Re-execute all on its run's page.", "yellow")
 
 
 def _has_no_data(project: Project) -> bool:
@@ -87,26 +63,16 @@ def _has_no_data(project: Project) -> bool:
     return project.settings.warehouse == "duckdb" and not any(each.exists() for each in stores)
 
 
-def _reload_on_edits(
-    project: Project, loaded: list[SetOutline], url: str, dagster: subprocess.Popen[bytes]
-) -> None:
+def _reload_on_edits(project: Project, loaded: list[SetOutline], server: DagsterServer) -> None:
     """Until Dagster stops. Questions are partitions, which it reads only when it loads the definitions."""
-    import requests
-
     from medpartd.defs.question_sets import outlines, question_files
 
-    stamps, session = None, requests.Session()
-    session.trust_env = False  # no proxy stands between us and our own server
-    while dagster.poll() is None:
+    stamps = None
+    while server.is_running():
         with suppress(OSError):  # a file in mid-save, or a busy server: the next round tries again
             now = [(file, file.stat().st_mtime_ns) for file in question_files(project)]
             if now != stamps and (edited := outlines(project)) != loaded:
-                session.post(f"{url}/graphql", json={"query": _RELOAD}, timeout=120).raise_for_status()
+                server.reload()
                 loaded = edited
             stamps = now
         time.sleep(1)
-
-
-def _is_served(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0

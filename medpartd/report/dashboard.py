@@ -1,6 +1,6 @@
 """The Markdown that the Dagster UI shows for a question set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from medpartd.report import wording
 from medpartd.report.findings import Findings
@@ -14,12 +14,14 @@ _MOST_ROWS = 50  # Dagster stores the dashboard with every materialization, so i
 _TAUGHT = ("glossary", "rules", "examples")
 
 
-def dashboard(history: History, current_hashes: Mapping[str, str]) -> str:
+def dashboard(
+    history: History, current_hashes: Mapping[str, str], show_id: Callable[[str], str] = escape
+) -> str:
     """Reruns are listed apart from the last complete run, so retrying failures cannot raise its score."""
     if not (latest := history.headline):
         return paragraphs(
             "# No complete run yet",
-            "Launch the `evaluate` job on every question.",
+            "There is a score once one run has judged every question.",
             _reruns("Partial and incomplete runs", history.records, current_hashes),
         )
     findings = Findings(history, latest)
@@ -30,8 +32,8 @@ def dashboard(history: History, current_hashes: Mapping[str, str]) -> str:
     return paragraphs(
         f"# {escape(findings.title)}: the last complete run",
         f"**Stale:** the {changed} changed after these answers were made." if changed else "",
-        run_summary(findings),
-        section("Failures", _failures(findings)),
+        run_summary(findings, show_id),
+        section("Failures", _failures(findings, show_id)),
         section("Unsupported figures", unsupported_table(findings, _MOST_ROWS)),
         _reruns("Later reruns, not counted above", later, current_hashes),
     )
@@ -42,12 +44,12 @@ def changed_since(record: Record, current_hashes: Mapping[str, str]) -> str:
     return " and ".join(part for part in _TAUGHT if hashes.get(part) != current_hashes.get(part))
 
 
-def _failures(findings: Findings) -> str:
+def _failures(findings: Findings, show_id: Callable[[str], str]) -> str:
     rows = []
     for failure in list(findings.failures.values())[:_MOST_ROWS]:
         question = findings.record.questions[failure.id]
         texts = (question.shown.reason, wording.category_words(failure.category), failure.fix_in)
-        rows.append([escape(failure.id), qualified_verdict(question), *map(escape, texts)])
+        rows.append([show_id(failure.id), qualified_verdict(question), *map(escape, texts)])
     more = len(findings.failures) - len(rows)
     return paragraphs(
         table(["Id", "Verdict", "Reason", "Diagnosis", "Fix in"], rows) if rows else "",

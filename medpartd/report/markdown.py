@@ -1,6 +1,6 @@
 """A run and the history as Markdown: EVAL_run<N>.md and EVAL.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from medpartd.judge.values import counted
 from medpartd.report import side_by_side, wording
@@ -82,7 +82,7 @@ def section(title: str, *blocks: str) -> str:
     return paragraphs(f"## {title}", *blocks) if any(blocks) else ""
 
 
-def run_summary(findings: Findings) -> str:
+def run_summary(findings: Findings, show_id: Callable[[str], str] = escape) -> str:
     run = findings.record.run
     facts = {
         "Answers": run.conditions.assistant.description,
@@ -93,7 +93,7 @@ def run_summary(findings: Findings) -> str:
         "Repeats": run.repeats if run.repeats > 1 else "",
         "Usage": wording.usage_line(run.usage),
         "Of the passes": wording.qualified_passes(findings.questions),
-        "What changed": findings.change,
+        "What changed": findings.change.removeprefix("changed: "),
         "Note": run.note,
     }
     levels = [_score_row(f"Level {level}", score) for level, score in findings.levels.items()]
@@ -108,7 +108,7 @@ def run_summary(findings: Findings) -> str:
         table(["Questions", *measures], levels),
         table(["Tag", *measures], tags) if tags else "",
         section("Side by side", side_by_side.markdown(together)) if together else "",
-        _comparison(findings),
+        _comparison(findings, show_id),
     )
 
 
@@ -117,14 +117,16 @@ def _score_row(name: str, score: Score) -> list[str]:
     return [name, *(say(score, measure) for measure in wording.MEASURES for say in phrases)]
 
 
-def _comparison(findings: Findings) -> str:
+def _comparison(findings: Findings, show_id: Callable[[str], str]) -> str:
     if not (comparison := findings.comparison):
         return ""
     groups = {"Fixed": comparison.fixed, "Broke": comparison.broke, "Still failing": comparison.still_failing}
     return section(
         f"Against {escape(comparison.before.label)}",
         escape(comparison.conclusion),
-        bullets(f"**{name}:** {escape(listed(ids, _MOST_IDS))}" for name, ids in groups.items() if ids),
+        bullets(
+            f"**{name}:** {listed([*map(show_id, ids)], _MOST_IDS)}" for name, ids in groups.items() if ids
+        ),
     )
 
 

@@ -116,13 +116,19 @@ def how_to_finish(record: Record) -> str:
     run = record.run
     if run.complete:
         return ""
-    causes = {each.deciding.cause for each in record.questions.values() if each.status == "error"}
+    errors = [each.deciding for each in record.questions.values() if each.status == "error"]
+    causes = {each.cause for each in errors}
     if causes == {"untranslatable"}:
         return "The embedded warehouse cannot run these answers; BigQuery can."
     if run.rejudged_from:
         return "A rejudge asks nothing. Mend what the reasons name and judge again, or start a new run."
     resume, ceiling = ("`resume: true`", "`max_cost`") if run.launch else ("--resume", "--max-cost")
     if causes == {"invalid_question"}:
+        if any("is not loaded" in each.reason for each in errors):
+            only = "`only`" if run.launch else "--only"
+            return (
+                f"Load the data that these questions need and start a new run, or choose others with {only}."
+            )
         return f"Mend or remove the invalid questions; {resume} then finishes this run."
     again = "Launch the job again" if run.launch else "Run the same command"
     more = f" and a higher {ceiling}" if "budget" in causes else ""

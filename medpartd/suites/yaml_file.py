@@ -151,7 +151,7 @@ class YamlFile:
 
     def _refuse_syntax(self, error: yaml.MarkedYAMLError) -> NoReturn:
         line = error.problem_mark.line if error.problem_mark else 0
-        advice = "put text that holds `: ` or starts with a quote or bracket after `|`, and check the indent"
+        advice = "check the indent, and quote text that holds a colon or starts with a quote or bracket"
         if line < len(self.lines) and re.match(r" *\t", self.lines[line]):
             advice = "indent with spaces, not tabs"
         message = f"not valid YAML ({' '.join(filter(None, (error.context, error.problem)))}); {advice}"

@@ -39,6 +39,19 @@ def test_a_derived_table_can_be_built_alone(pipeline):
     dataset().require_intact()
 
 
+def test_the_log_says_which_data_is_in_force_after_a_load(pipeline):
+    def log_of_load(path):
+        run_id = pipeline.launch("load_data", paths=[str(path)]).run_id
+        return "\n".join(each.user_message for each in pipeline.instance.all_logs(run_id))
+
+    sample = write("SYNTHETIC_DY23.csv", csv_text(rows_of(2)))
+    assert "Loaded: synthetic" in log_of_load(sample)
+    first = log_of_load(write_year())
+    assert ("Real data replaces the sample" in first, "Partial: " in first) == (True, True)
+    assert "replaces the sample" not in log_of_load(write_year(2022))
+    assert "goes on using the real data" in log_of_load(sample)
+
+
 def test_a_wrong_row_count_is_a_blocking_failure(pipeline, monkeypatch):
     write_year(folder=".medpartd/downloads")
     monkeypatch.setattr(LocalStore, "row_counts", lambda *arguments: {2023: 3})

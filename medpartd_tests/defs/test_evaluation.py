@@ -94,12 +94,22 @@ def test_one_question_is_asked_again_of_whoever_answered_it_last(pipeline, claud
 def test_the_log_says_who_is_asked_and_ends_with_the_score(pipeline, claude):
     pipeline.launch("evaluate")
     claude.script = lambda request: answer(TOTAL)
-    log = pipeline.instance.all_logs(pipeline.launch("evaluate", max_cost=2).run_id)
+    run_id = pipeline.launch("evaluate", max_cost=2).run_id
+    assert pipeline.instance.get_run_by_id(run_id).tags["result"].startswith("run 2, 3/3, claude")
+    log = pipeline.instance.all_logs(run_id)
     first, *_, last = [each.user_message for each in log if not each.dagster_event and each.level >= 20]
     assert first.startswith("Asking claude")
     assert first.endswith("a ceiling of $2.")
     assert last.startswith("Run 2: Substantive 3/3")
     assert "Against run 1: 1 fixed" in last
+    report = pipeline.shown("run_report")
+    assert report["change"] in last
+    assert "**Fixed:** [q1](/assets/judgment?view=partitions&partition=q1)" in report["report"]
+
+
+def test_a_run_that_fails_does_not_keep_the_result_that_it_inherited(pipeline):
+    run_id = pipeline.launch("evaluate", repeats=0, tags={"result": "run 1, 3/3"}).run_id
+    assert pipeline.instance.get_run_by_id(run_id).tags["result"] == "none"
 
 
 def test_an_answers_file_is_no_consent_to_pay_a_grader(pipeline, claude, shop):
@@ -120,6 +130,13 @@ def test_materialize_all_does_the_free_work_and_says_how_to_consent(pipeline, cl
     again = pipeline.launch(assets=BY_QUESTION, tags=ALL)
     assert {asset for asset, _ in logged(again)} == {"expected_result", "judgment", "run_report"}
     assert (asked(claude), pipeline.colours("generated_sql")) == ([], GREEN)
+
+
+def test_materialize_all_names_an_invalid_question_and_turns_nothing_red(pipeline, shop):
+    shop.set_questions(question("a"), question("b", "SELECT nothing FROM sales"))
+    assert pipeline.launch(assets=BY_QUESTION, tags=between("a", "b")).success
+    assert [pipeline.colours(asset) for asset in BY_QUESTION] == [{"a": "green"}, {}, {}]
+    assert pipeline.checks["expected_result.valid"].description == "Invalid: b"
 
 
 def test_a_backfill_s_run_of_one_partition_is_no_consent(pipeline, claude):
@@ -151,7 +168,8 @@ def stopped(pipeline, claude, three):
     """A launch under a ceiling of 1 USD that answered only q1."""
     claude.script = lambda request: answer(TOTAL) if "q1" in request.question else Reply(status=400)
     result = pipeline.launch("evaluate", max_cost=1, note="first", tags=ALL | {"dagster/backfill": "first"})
-    assert "Incomplete: q0, q2" in failure(result).replace("q2, q0", "q0, q2")
+    assert "Incomplete: q0, q2" in failure(result)
+    assert "again with `resume: true` to finish" in failure(result)
     assert pipeline.colours("judgment") == {"q0": "red", "q1": "green", "q2": "red"}
     assert not pipeline.checks["judgment.all_judged"].passed
     claude.script = lambda request: answer(TOTAL)
@@ -213,6 +231,14 @@ def test_a_set_on_part_d_runs_without_a_partition(pipeline, shop):
     shop.file.write_text("- {id: n, question: How many, expected_sql: SELECT COUNT(*) FROM partd.provider}")
     assert pipeline.launch("load_data", paths=[str(write_year())]).success
     assert logged(pipeline.launch("validate")) == {("expected_result", "n")}
+
+
+def test_questions_that_lack_their_data_are_told_to_load_it_not_to_resume(pipeline, shop):
+    sql = "SELECT COUNT(*) FROM partd.provider WHERE year = 2020"
+    shop.file.write_text(f"- {{id: n, question: How many, expected_sql: {sql}}}")
+    assert pipeline.launch("load_data", paths=[str(write_year())]).success
+    said = failure(pipeline.launch("evaluate"))
+    assert ("not loaded for 2020" in said, "Load the data" in said, "resume" in said) == (True, True, False)
 
 
 def test_executing_a_check_alone_asks_nothing(pipeline, claude):

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 _ENDED = ("SUCCESS", "FAILURE", "CANCELED")
 
 
@@ -19,6 +21,7 @@ _ENDED = ("SUCCESS", "FAILURE", "CANCELED")
 class Ui:
     root: Path
     url: str
+    process: subprocess.Popen
 
     def ask(self, query, **variables):
         body = json.dumps({"query": query, "variables": variables}).encode()
@@ -105,13 +108,16 @@ def serving(root, env=None, command=(sys.executable, "-m", "medpartd", "ui")):
             start_new_session=True,
         )
     try:
-        ui = Ui(root, f"http://127.0.0.1:{port}")
+        ui = Ui(root, f"http://127.0.0.1:{port}", process)
         ui.eventually(lambda: process.poll() is not None or ui.asset("judgment", "id"))
         assert process.poll() is None, (root / "ui.out").read_text()
         yield ui
     finally:
+        children = psutil.Process(process.pid).children() if process.poll() is None else ()
+        groups = [process.pid, *(child.pid for child in children)]  # Dagster has a group of its own
         process.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):
             process.wait(30)
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        for group in groups:
+            with suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)

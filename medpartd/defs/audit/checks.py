@@ -39,6 +39,7 @@ def audit_checks(outline: SetOutline) -> dg.AssetChecksDefinition:
         with in_plain_words():
             suite = open_suite(project.find().embedded, outline.file)
             for name, result in run_audit(suite, selected):
+                context.log.info(f"{name}: {in_ui_terms(result.summary)}")
                 yield dg.AssetCheckResult(**_fields(outline, name, result, describe_data(suite)))
             publish_audited(history_of(suite))
 

@@ -25,6 +25,10 @@ from medpartd.partd.tables import DEFAULT_YEARS, YEARLY_TABLES, data_years
 from medpartd.settings import Settings
 
 DOWNLOAD_JOB, LOAD_JOB = "download_data", "load_data"
+_SAMPLE_NOT_SHOWN = (
+    "The sample is loaded, but the UI goes on using the real data, which is kept apart. "
+    "To work on the sample, run `medpartd demo` and `medpartd ui` in another folder."
+)
 
 
 class DataConfig(dg.Config):
@@ -123,9 +127,11 @@ class _DataStep:
         from medpartd.partd.load import build_derived_tables, load_files
 
         selected, notify = self.context.selected_asset_keys, log_notes(self.context)
+        project = self.project.find()
+        was_on_sample = project.data_folder("synthetic").exists() and not project.data_folder("real").exists()
         if tables := [table.short_name for table in YEARLY_TABLES if asset_key(table) in selected]:
             result = load_files(
-                self.project.find(),
+                project,
                 [Path(self.project.root) / Path(path).expanduser() for path in self.config.paths],
                 year=self.config.year,
                 only_tables=tables,
@@ -136,12 +142,16 @@ class _DataStep:
             )
         else:
             result = build_derived_tables(self.project.dataset().store, notify)
-        if (store := result.dataset.kind) != self.project.dataset().kind:
-            self.context.log.warning(
-                f"Loaded into the {store} store, which is not in force and is not shown."
-            )
+        dataset, log = result.dataset, self.context.log
+        if (store := dataset.kind) != self.project.dataset().kind:
+            log.warning(_SAMPLE_NOT_SHOWN)
             return
         self.board.keep_to(store)
+        if store == "real" and was_on_sample and project.settings.warehouse == "duckdb":
+            log.warning("Real data replaces the sample. Its verdicts leave the UI; its records stay on disk.")
         for held in (held_part(loaded.part, store) for loaded in result.parts):
             if tables or held.key in selected:  # every load builds the derived tables too
                 self.board.show(held)
+        log.info(f"Loaded: {dataset.describe()}")
+        for reason in dataset.partial if store == "real" else ():
+            log.warning(f"Partial: {reason}")

@@ -1,6 +1,6 @@
 """The evaluation assets of one question set: one step, so that all questions share one process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
@@ -15,10 +15,12 @@ from medpartd.defs.question_sets import SetOutline
 from medpartd.defs.resources import ProjectResource
 from medpartd.defs.steps import FellShort, chosen_partitions, running_step
 from medpartd.errors import MedpartdError
+from medpartd.evaluation import Evaluation
 from medpartd.files import digest
+from medpartd.report.wording import fraction, how_to_finish, score_line
 from medpartd.runs.comparison import listed
 
-_IDS_TAG = "medpartd/question_ids"
+_IDS_TAG, _RESULT_TAG = "medpartd/question_ids", "result"
 
 
 def job_tags(outline: SetOutline) -> dict[str, str]:
@@ -40,6 +42,8 @@ def evaluation_assets(outline: SetOutline) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, config: EvaluationConfig, project: ProjectResource
     ) -> Iterator[dg.AssetCheckEvaluation]:
         with running_step(context, project.find(), name, specs) as board:
+            if _RESULT_TAG in context.run.tags:  # a re-execution starts with the tags of the run before
+                context.instance.add_run_tags(context.run.run_id, {_RESULT_TAG: "none"})
             step = _prepare(context, config, project, board, outline)
             _work(step)
             standing = step.standing()
@@ -47,8 +51,7 @@ def evaluation_assets(outline: SetOutline) -> dg.AssetsDefinition:
             if standing.pages.history.records and not only_validates:
                 board.show(standing.pages.report())
             yield from standing.checks()
-            for line in step.summaries:  # last, as the run's page opens at the end of its log
-                context.log.info(line)
+            _sum_up(context, step.made)
             if step.problems:
                 raise _incomplete(step)
 
@@ -111,10 +114,27 @@ def _do_free_work(step: Step, *, judges: bool) -> None:
         step.rejudge()
     if not (judges and wanted <= answered):
         step.validate()
+    if step.problems:  # failing the run would turn red every answer that it left alone
+        log.warning(_incomplete(step).description)
+        step.problems.clear()
+
+
+def _sum_up(context: dg.AssetExecutionContext, made: Sequence[Evaluation]) -> None:
+    """At the end of the log, where the run's page opens, and as a tag, which the list of runs shows."""
+    results = []
+    for run in made:
+        score, comparison = run.findings.score, run.comparison
+        against = f" Against {comparison.before.label}: {comparison.conclusion}" if comparison else ""
+        context.log.info(f"{run.findings.title}: {score_line(score)}.{against} Report: {run.report}")
+        number = f"run {run.number}, " if run.number else ""
+        results.append(
+            f"{number}{fraction(score, 'substantive')}, {run.record.run.conditions.assistant.name}"
+        )
+    if results:
+        context.instance.add_run_tags(context.run.run_id, {_RESULT_TAG: "; ".join(results)})
 
 
 def _incomplete(step: Step) -> FellShort:
-    (first, why), ids = next(iter(step.problems.items())), listed(list(step.problems))
-    job = step.outline.named(EVALUATE_JOB)
-    advice = f" To go on, launch `{job}` with `resume: true`." if step.has_asked else ""
-    return FellShort(f"Incomplete: {ids}. {first}: {why}{advice}", step.problems)
+    ids = [each for each in step.suite.questions.ids if each in step.problems]
+    advice = next(filter(None, (how_to_finish(run.record) for run in step.made)), "")
+    return FellShort(f"Incomplete: {listed(ids)}. {ids[0]}: {step.problems[ids[0]]} {advice}", step.problems)

@@ -14,6 +14,7 @@ from medpartd.diagnosis.diagnose import Diagnoser, Failure
 from medpartd.files import digest
 from medpartd.report import wording
 from medpartd.report.dashboard import changed_since, dashboard
+from medpartd.report.findings import Findings
 from medpartd.report.markdown import preview_table, turn_by_turn
 from medpartd.report.markup import code_block, escape, paragraphs, prose
 from medpartd.report.turns import shown_turns
@@ -81,7 +82,8 @@ class Pages:
         history, hashes = self.history, self._hashes(self.history.headline)
 
         def metadata() -> Metadata:
-            shown: Metadata = {"report": dg.MetadataValue.md(in_ui_terms(dashboard(history, hashes)))}
+            page = dashboard(history, hashes, self.outline.link)
+            shown: Metadata = {"report": dg.MetadataValue.md(in_ui_terms(page))}
             if last := history.headline:
                 shown |= {
                     "run": last.number,
@@ -92,6 +94,8 @@ class Pages:
                     "wrongly_declined": last.run.score.wrongly_declined,
                     "html": dg.MetadataValue.path(last.report_file),
                 }
+                if comparison := Findings(history, last).comparison:
+                    shown["change"] = f"Against {comparison.before.label}: {comparison.conclusion}"
             return shown
 
         runs = [(each.run.id, each.run.seconds, each.accepted_at) for each in history.records]
@@ -108,7 +112,7 @@ class Pages:
         )
 
     def _hashes(self, record: Record | None) -> dict[str, str]:
-        """Of what the run's assistant would be taught today."""
+        """The hashes of what the run's assistant would be taught today."""
         project = self.suite.project
         own = record and project.settings.assistants.get(record.run.conditions.assistant.name)
         named = InstructionFiles(own.rules, own.glossary, own.examples).named if own else {}

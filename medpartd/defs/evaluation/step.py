@@ -22,7 +22,6 @@ from medpartd.defs.question_sets import SetOutline
 from medpartd.errors import MedpartdError
 from medpartd.evaluation import Evaluation
 from medpartd.report.costs import cost
-from medpartd.report.wording import score_line
 from medpartd.runs import DEFAULT_MAX_COST
 from medpartd.runs.events import AttemptJudged, Event, QuestionJudged, QuestionValidated, RunStarted, Slowed
 from medpartd.runs.plan import Experiment
@@ -44,8 +43,7 @@ class Step:
     config: EvaluationConfig
     only: Sequence[str]  # empty for the whole set
     problems: dict[str, str] = field(default_factory=dict)  # why a question was invalid or not judged
-    has_asked: bool = False
-    summaries: list[str] = field(default_factory=list)  # a line for each run that was made
+    made: list[Evaluation] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._said, self._reported_at = set[str](), time.monotonic()
@@ -65,7 +63,7 @@ class Step:
             asked = " and ".join(plan.info.description for plan in experiment.plans)
             self.context.log.info(f"Asking {asked}, under a ceiling of ${experiment.max_cost:g}.")
 
-        self.has_asked, answers = True, self.config.answers
+        answers = self.config.answers
         self._evaluate(
             self.only,
             self.launch.id,
@@ -113,20 +111,22 @@ class Step:
             if not self.only or question_id in self.only:
                 runs[record].append(question_id)
         if not runs:
-            raise MedpartdError("There is no saved answer to judge. Launch `evaluate` first.")
+            job = self.outline.named(EVALUATE_JOB)
+            raise MedpartdError(f"There is no saved answer to judge. Launch `{job}` first.")
         # A numbered run is judged whole, so that the score follows too.
         return {record: [] if record.number and not self.only else ids for record, ids in runs.items()}
 
     def _evaluate(self, only: Sequence[str], launch: str, **options: Any) -> None:
         options = {"assistant": [], "max_cost": self.config.ceiling, "note": self.config.note} | options
         try:
-            runs = api.evaluate(self.suite, only=only, launch=launch, on_event=self._on_event, **options)
+            self.made += api.evaluate(
+                self.suite, only=only, launch=launch, on_event=self._on_event, **options
+            )
         except dg.DagsterExecutionInterruptedError:
             self.context.log.warning(
                 f"Stopped, with {self._progress()}. Every answer is saved: Re-execute all does only the rest."
             )
             raise
-        self.summaries += map(_summary, runs)
 
     def _progress(self) -> str:
         return f"{self._judged:,} of {self._planned:,} answers judged, at a cost of {cost(self._usage)}"
@@ -165,8 +165,3 @@ class Step:
     def _show_once(self, held: Held) -> None:
         if (held.key, held.partition) not in self.board.logged:
             self.board.show(held)
-
-
-def _summary(run: Evaluation) -> str:
-    against = f" Against {run.comparison.before.label}: {run.comparison.conclusion}" if run.comparison else ""
-    return f"{run.findings.title}: {score_line(run.findings.score)}.{against} Report: {run.report}"
