@@ -17,6 +17,7 @@ _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Between: "between", exp.Is: "is", exp.Like: "like", exp.ILike: "like", exp.RegexpLike: "like",
     exp.StartsWith: "like", exp.EndsWith: "like", exp.Contains: "like",
 }  # fmt: skip
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _DATE = re.compile(r"\d{4}-\d\d.*")
 
 
@@ -60,6 +61,8 @@ def _condition(operator: str, operands: list[exp.Expr], node: exp.Expr, relation
     sides = list(map(relation.trace, operands))
     whole = merged(sides)
     is_link = operator == "=" and sum(side.reads_data for side in sides) > 1 and not whole.aggregates
+    if operator in _MIRRORED and not sides[0].reads_data:  # 5 < x is x > 5
+        operator = _MIRRORED[operator]
     if (isinstance(node.parent, exp.Not) or node.args.get("negate")) and operator != "!=":
         operator = "!=" if operator == "=" else f"not {operator}"
     values = frozenset(

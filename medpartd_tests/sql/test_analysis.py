@@ -30,6 +30,12 @@ def test_sql_is_quoted_in_its_own_dialect():
     assert list(map(str, query.conditions)) == ["""`NOT "City" ILIKE 'a%'`"""]
 
 
+@pytest.mark.parametrize(("test", "is_the_same"), [("5 < n", True), ("5 > n", False), ("5 <= n", False)])
+def test_a_comparison_reads_the_same_from_either_side(test, is_the_same):
+    ours, theirs = (analyse(f"SELECT a FROM t WHERE {each}", "sqlite") for each in ("n > 5", test))
+    assert (ours.filters == theirs.filters) == is_the_same
+
+
 def test_conditions_and_links_are_followed_through_ctes():
     query = analyse(
         "WITH s AS (SELECT buyer AS b, SUM(total) AS spent FROM orders WHERE year = 2024 GROUP BY 1) "
