@@ -87,3 +87,16 @@ def test_the_fix_is_in_the_sets_own_files(failure_of):
     taught = failure_of(WITH_TESTS, glossary="words.yaml")
     assert (taught.category, "“test order”" in taught.evidence) == ("glossary_not_followed", True)
     assert taught.fix_in.startswith("words.yaml: sharpen that entry")
+
+
+def test_an_answer_on_an_accepted_querys_table_is_compared_with_that_query():
+    Path("orders.csv").write_text(ORDERS)
+    question = {"id": "q", "question": "What is our revenue?", "expected_sql": REVENUE}
+    question["accept_sql"] = REVENUE.replace("orders", "ledger")
+    tables = {"shop.orders": "orders.csv", "shop.ledger": "orders.csv"}
+    suite = open_set(Project.find(), "shop", [question], tables=tables)
+    [failure] = diagnose(
+        history_of(suite), judged_run(suite, {"q": [WITH_TESTS.replace("orders", "ledger")]})
+    )
+    assert failure.category == "missing_glossary_entry"
+    assert failure.evidence.startswith("Beside accepted alternative 1: The answer lacks")

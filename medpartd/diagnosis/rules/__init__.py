@@ -1,6 +1,7 @@
 """The rules, in the order in which they are tried. The first that fits decides."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from medpartd.diagnosis.case import Case, QueryPair
 from medpartd.diagnosis.categories import Explanation
@@ -80,9 +81,16 @@ def _first_fit(case: Case) -> Explanation | None:
         return stopped.to_ask_back(case)
     if cause == "assertion" or not case.question.queries:
         return None
-    taught, queries = case.wording.taught, (case.question.queries[0], judgment.outcome.sql)
-    expected, actual = (analyse(sql, taught.dialect, taught.tables) for sql in queries)
-    if not (expected and actual and actual.tables):
+    taught = case.wording.taught
+    actual, *alternatives = (
+        analyse(sql, taught.dialect, taught.tables) for sql in (judgment.outcome.sql, *case.question.queries)
+    )
+    if not (actual and actual.tables):
+        return None
+    # An answer on the tables of an accepted query has not chosen the wrong ones.
+    alike = (at for at, each in enumerate(alternatives) if each and set(each.tables) == set(actual.tables))
+    number = next(alike, 0)
+    if not (expected := alternatives[number]):
         return None
     if (
         set(expected.tables).isdisjoint(actual.tables)
@@ -91,11 +99,13 @@ def _first_fit(case: Case) -> Explanation | None:
     ):
         return None  # with nothing in common, no one difference is the cause
     results = None
-    if judgment.expected and judgment.actual:
+    if judgment.expected and judgment.actual and not number:  # a record keeps no result of an alternative
         results = ResultPair.of(judgment.expected, judgment.keys, judgment.actual)
     pair = QueryPair(expected, actual, results, case.wording)
     if cause == "query":
         return stopped.by_a_column(pair, judgment.outcome.reason)
     rules = FOR_A_LIMIT if cause == "limit" else FOR_A_WRONG_RESULT
     found = next(filter(None, (rule(pair) for rule in rules)), None)
+    if found and number:
+        found = replace(found, evidence=f"Beside accepted alternative {number}: {found.evidence}")
     return found and with_other_differences(found, pair)
