@@ -14,11 +14,10 @@ from medpartd.audit.generated.real_rows import Row, RunQuery, Tables
 from medpartd.audit.generated.stand_ins import Redirected, stand_in
 from medpartd.audit.lucky_passes import Counterexample
 from medpartd.databases.cells import json_cell
-from medpartd.judge.compare import pass_of
+from medpartd.judge.compare import has_same_rows
 from medpartd.judge.expected import Expected
 from medpartd.judge.inner_ties import inner_tie
 from medpartd.judge.results import Result
-from medpartd.judge.terms import Terms
 from medpartd.judge.verdict import NotJudged
 from medpartd.runs.models import Preview
 from medpartd.runs.previews import preview
@@ -29,7 +28,6 @@ _DATABASES = 5
 _DATABASES_IF_SPLIT = 12
 _MOST_MADE = 24  # some decide nothing
 _MOST_TRIES_TO_SHRINK = 80
-_SAME_ROWS = Terms(extra_rows="forbid", ordered=False)
 
 Outcome = Literal["agree", "part", "undecided"]
 
@@ -125,7 +123,7 @@ class Trial:
         """Whether it matters in which order the rows are stored, as for a LIMIT with no ORDER BY."""
         backwards = self._runner({table: rows[::-1] for table, rows in tables.items()})
         expected = self._data.expected(self._queries[0], run)
-        return not pass_of([expected], backwards(expected.sql), _SAME_ROWS) or self._passes(backwards)
+        return not has_same_rows(expected, backwards(expected.sql)) or self._passes(backwards)
 
     def _shrunk(self, tables: Tables) -> Tables:
         """Takes rows away, many at a time and then fewer, for as long as the queries still part."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,13 +16,14 @@ from medpartd.judge.pivots import unpivoted
 from medpartd.judge.restated import Restated
 from medpartd.judge.results import Result
 from medpartd.judge.terms import Terms
-from medpartd.judge.values import Synonyms, synonyms_of
+from medpartd.judge.values import synonyms_of
 from medpartd.judge.verdict import NotJudged, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _DEFAULT_TERMS = Terms()
+_SAME_ROWS = Terms(extra_rows="forbid", ordered=False)
 
 
 def judge(
@@ -48,6 +49,12 @@ def pass_of(
     return _decide(alternatives, actual, terms, sql)[0] or None
 
 
+def has_same_rows(expected: Expected, actual: pa.Table | Result) -> bool:
+    """Whether another run of its query gave the same, but for order, ties and a sum's last digits."""
+    verdict = _decide([expected], actual, _SAME_ROWS, None)[0]
+    return bool(verdict and not verdict.other_form)
+
+
 def _decide(
     alternatives: Sequence[Expected], actual: pa.Table | Result, terms: Terms, sql: str | None
 ) -> tuple[Verdict | None, Comparison]:
@@ -56,44 +63,35 @@ def _decide(
         raise MedpartdError("There is no expected result to judge against.")
     answer = actual if isinstance(actual, Result) else Result.from_arrow(actual)
     synonyms = synonyms_of(terms.equivalents)
-    comparisons = [Comparison(expected, answer, terms, synonyms) for expected in alternatives]
     verdicts, undecided = [], None
-    for number, (expected, comparison) in enumerate(zip(alternatives, comparisons, strict=True)):
-        pair = Restated(expected, answer, sql)
+    for number, expected in enumerate(alternatives):
         try:
-            if (verdict := comparison.verdict(number)) is None:
-                verdict = _in_another_form(pair, terms, synonyms, number)
-            else:
-                verdict = _unless_by_chance(verdict, pair, terms)
+            for pair in _in_each_form(Restated(expected, answer, sql)):
+                comparison = Comparison(
+                    pair.expected, pair.answer, pair.narrowed(terms), synonyms, pair.forms
+                )
+                if number == 0 and pair.in_place:
+                    nearest = comparison
+                if (verdict := comparison.verdict(number)) is not None:
+                    verdicts.append(pair.as_seen(_unless_by_chance(verdict, pair, terms)))
+                    break
         except NotJudged as error:
             undecided = error
-            continue
-        if verdict is not None:
-            if verdict.exact:
-                return verdict, comparisons[0]
-            verdicts.append(verdict)
+        if verdicts and verdicts[-1].exact:
+            return verdicts[-1], nearest
     if passes := [verdict for verdict in verdicts if verdict]:
-        return min(passes, key=lambda verdict: (verdict.needed_tolerance, verdict.other_form)), comparisons[0]
+        return min(passes, key=lambda verdict: (verdict.needed_tolerance, verdict.other_form)), nearest
     if undecided:
         raise undecided
-    return next(iter(verdicts), None), comparisons[0]
+    return next(iter(verdicts), None), nearest
 
 
-def _in_another_form(pair: Restated, terms: Terms, synonyms: Synonyms, number: int) -> Verdict | None:
-    """Each restatement builds on those before it, until the rows match."""
+def _in_each_form(pair: Restated) -> Iterator[Restated]:
+    """First as they are. Each restatement builds on those before it."""
+    yield pair
     for restate in _restatements(pair.expected):
-        if not (restated := restate(pair)):
-            continue
-        pair = restated
-        if terms.extra_rows == "auto" and not pair.allows_extra_rows:
-            terms = replace(terms, extra_rows="forbid")
-        verdict = Comparison(pair.expected, pair.answer, terms, synonyms, pair.forms).verdict(number)
-        if verdict is not None:
-            verdict = _unless_by_chance(verdict, pair, terms)
-            return (
-                verdict if pair.in_place else replace(verdict, expected_marks=(), actual_marks=(), columns=())
-            )
-    return None
+        if restated := restate(pair):
+            yield (pair := restated)
 
 
 def _restatements(expected: Expected) -> Sequence[Callable[[Restated], Restated | None]]:

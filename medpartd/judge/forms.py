@@ -137,6 +137,7 @@ def without_repeats(pair: Restated) -> Restated | None:
     return pair.as_form(
         "a list without its repeats",
         expected=expected.with_rows(rows),
+        in_place=False,
         allows_extra_rows=not expected.ranked,  # rows that fill a ranking up again are beyond its cut
     )
 

@@ -11,11 +11,10 @@ from contextlib import suppress
 
 from sqlglot import Dialect, exp
 
-from medpartd.judge.compare import judge
+from medpartd.judge.compare import has_same_rows
 from medpartd.judge.expected import Expected, read_expected
 from medpartd.judge.ranking import is_ranking
 from medpartd.judge.results import Result
-from medpartd.judge.terms import Terms
 from medpartd.judge.verdict import NotJudged
 from medpartd.sql.errors import QueryError
 from medpartd.sql.parsing import parse
@@ -23,7 +22,6 @@ from medpartd.sql.relations import Relation, Resolver, Schema
 from medpartd.sql.trees import has_aggregate, sql_excerpt
 
 _BY_POSITION = (exp.RowNumber, exp.Ntile, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
-_SAME_ROWS = Terms(extra_rows="forbid", ordered=False)
 
 
 def inner_tie(
@@ -41,10 +39,9 @@ def inner_tie(
         """Only the places that are chosen have their ties broken the other way."""
         try:
             one = read_expected(breaker.sql(()), run, expected.dialect, schema, measures)
-            verdict = judge([one], run(breaker.sql(chosen)), _SAME_ROWS)
+            return not has_same_rows(one, run(breaker.sql(chosen)))
         except (QueryError, NotJudged):  # as when a column's type has no order
             return False
-        return not verdict or verdict.other_form
 
     every = range(len(places))
     if not differs(every):

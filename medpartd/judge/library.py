@@ -16,7 +16,7 @@ from medpartd.judge.order import RowOrder
 from medpartd.judge.results import FEW_ROWS, Result, ResultColumn
 from medpartd.judge.terms import Ordered, Terms
 from medpartd.judge.verdict import NotJudged, Verdict
-from medpartd.sql.errors import QueryError
+from medpartd.sql.errors import QueryError, Untranslatable
 
 Equivalents = Mapping[Any, Any] | Iterable[tuple[object, object]]
 
@@ -75,6 +75,7 @@ def judge_sql(
     """
     from medpartd.judge.connection import ReadOnlyConnection
     from medpartd.judge.inner_ties import inner_tie
+    from medpartd.judge.stability import why_unstable
     from medpartd.sql.parsing import parse
 
     terms = Terms(
@@ -97,12 +98,15 @@ def judge_sql(
         alternatives.append(expected)
     try:
         actual = database.run(actual_sql)
+    except Untranslatable as error:
+        raise NotJudged(f"Not judged: {error}") from error
     except QueryError as error:
         return Verdict(False, False, f"The answer did not run: {error}")
     verdict = judge(alternatives, actual, terms, actual_sql)
-    # A pass stands, as it matches one way of breaking the tie. A failure may match another.
+    # Where chance decides the expected result, a pass has matched one outcome. A failure may match another.
     for number, expected in enumerate(() if verdict else alternatives):
-        if cause := inner_tie(expected, database.run, schemas[number], quantities):
+        cause = why_unstable(parse(expected.sql, dialect), dialect, lambda sql: database.run(sql).rows)
+        if cause := cause or inner_tie(expected, database.run, schemas[number], quantities):
             raise NotJudged(f"Not judged: {_named(number).lower()} is invalid. {cause}")
     return verdict
 

@@ -24,7 +24,8 @@ def as_members(pair: Restated) -> Restated | None:
     expected = pair.expected
     if not (ours := _separators(expected.lineages)) or not (theirs := _separators(pair.answer_lineages())):
         return None
-    others = (column.cell(0) for at, column in enumerate(expected.result.columns) if at not in ours)
+    first_row = expected.result.between(0, 1).columns
+    others = (cell for at, column in enumerate(first_row) if at not in ours for cell in column.values)
     keep_order = _sorts_members(parse(expected.sql, expected.dialect)) or any(
         isinstance(cell, list) for cell in others
     )

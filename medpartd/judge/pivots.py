@@ -21,6 +21,9 @@ def unpivoted(pair: Restated) -> Restated | None:
     expected, answer = pair.expected, pair.answer
     if not 0 < min(expected.result.rows, answer.rows) <= max(expected.result.rows, answer.rows) <= FEW_ROWS:
         return None
+    measures = [at for at in range(len(expected.result.columns)) if at not in expected.keys]
+    if not measures:
+        return None  # the answer's column names alone would pass for the result
     keys = [expected.result.columns[at] for at in expected.keys]
     numeric = [at for at, column in enumerate(answer.columns) if column.is_numeric or column.is_null]
     if pivot := _find(answer, numeric, keys):
@@ -30,7 +33,6 @@ def unpivoted(pair: Restated) -> Restated | None:
         if strangers > (0 if expected.picked or expected.ranked else len(numeric) / 2):
             return None
         return pair.as_form("columns for rows", answer=pivot.long, in_place=False)
-    measures = [at for at in range(len(expected.result.columns)) if at not in expected.keys]
     if pivot := _find(expected.result, measures, answer.columns):
         sources = [*pivot.plain, *(group[0] for group in pivot.groups)]
         long = replace(

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from medpartd.judge.expected import Expected
 from medpartd.judge.results import Result, ResultColumn
+from medpartd.judge.terms import Terms
+from medpartd.judge.verdict import Verdict
 
 if TYPE_CHECKING:
     from medpartd.sql.lineage import Lineage
@@ -24,6 +26,17 @@ class Restated:
 
     def as_form(self, form: str, **changes: Any) -> Restated:
         return replace(self, forms=(*self.forms, form), **changes)
+
+    def narrowed(self, terms: Terms) -> Terms:
+        return (
+            terms
+            if self.allows_extra_rows or terms.extra_rows != "auto"
+            else replace(terms, extra_rows="forbid")
+        )
+
+    def as_seen(self, verdict: Verdict) -> Verdict:
+        """Without positions that the reader's own results do not have."""
+        return verdict if self.in_place else replace(verdict, expected_marks=(), actual_marks=(), columns=())
 
     def answer_lineages(self) -> Sequence[Lineage]:
         """For each column of the answer; none if its SQL cannot be read."""

@@ -8,10 +8,9 @@ from threading import Lock
 
 import pyarrow as pa
 
-from medpartd.databases.cells import json_rows
 from medpartd.errors import MedpartdError
 from medpartd.files import digest, replacing
-from medpartd.judge.compare import judge
+from medpartd.judge.compare import has_same_rows, judge
 from medpartd.judge.expected import Expected, invalid_reason, prepare_expected
 from medpartd.judge.inner_ties import inner_tie
 from medpartd.judge.results import Result
@@ -45,9 +44,8 @@ class Reference:
         return any(reads_clock(each.sql) for each in self.alternatives)
 
     def is_same_as(self, other: "Reference") -> bool:
-        """But for the order of rows, and the last digits of a sum of floats."""
         pairs = zip(self.alternatives, other.alternatives, strict=True)
-        return all(_sorted_rows(ours.table) == _sorted_rows(theirs.table) for ours, theirs in pairs)
+        return all(has_same_rows(ours, theirs.result) for ours, theirs in pairs)
 
 
 class References:
@@ -142,11 +140,6 @@ class References:
 @cache
 def _versions() -> tuple[str, ...]:
     return tuple(map(version, ("medpartd", "duckdb", "sqlglot")))
-
-
-def _sorted_rows(table: pa.Table) -> list[str]:
-    rows = json_rows(table)
-    return sorted(repr([f"{cell:.9g}" if isinstance(cell, float) else cell for cell in row]) for row in rows)
 
 
 def _found_nothing(expected: Expected) -> bool:

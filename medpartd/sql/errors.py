@@ -25,6 +25,6 @@ class LimitExceeded(QueryError):
 
 
 class Untranslatable(QueryError):
-    """Valid GoogleSQL that the embedded warehouse cannot run, so not the author's fault."""
+    """Valid SQL that cannot be run here, which is not its author's fault."""
 
     kind = "untranslatable"

@@ -8,6 +8,7 @@ import pytest
 from medpartd import judge_sql
 from medpartd.databases.live import rows
 from medpartd.errors import MedpartdError
+from medpartd.judge.verdict import NotJudged
 from medpartd_tests.support.paths import shared
 
 
@@ -156,3 +157,9 @@ def test_shared_cases():
             verdict = judge_sql(*queries, connection, dialect="duckdb", question=case["question"])
             wanted = case["substantive"], case["exact"], case.get("weak", False)
             assert (verdict.substantive, verdict.exact, verdict.weak) == wanted, case["why"]
+
+
+def test_a_failure_against_rows_cut_off_by_chance_is_no_verdict(judged):
+    with pytest.raises(NotJudged, match="LIMIT without ORDER BY"):
+        judged("SELECT id FROM orders LIMIT 1", "SELECT id FROM orders WHERE id = 7")
+    assert not judged("SELECT id FROM orders WHERE id = 1 LIMIT 1", "SELECT id FROM orders WHERE id = 7")

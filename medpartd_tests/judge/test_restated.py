@@ -2,6 +2,8 @@
 
 import pytest
 
+from medpartd.judge.compare import has_same_rows
+from medpartd.judge.expected import prepare_expected
 from medpartd_tests.judge.test_rules import grade
 
 BY_CITY = "SELECT city, {} FROM orders GROUP BY city"
@@ -32,6 +34,27 @@ DOWN = "STRING_AGG(id, ',' ORDER BY id DESC)"
 )
 def test_a_list_has_an_order_only_where_the_expected_query_gives_one(on, expected, actual, wanted):
     assert grade(on("duckdb", BY_CITY.format(expected), BY_CITY.format(actual))) == wanted
+
+
+def test_the_reason_names_a_list_with_other_members(on):
+    verdict = on("duckdb", BY_CITY.format(IDS), BY_CITY.format(DOWN.replace("(id", "(IF(id = 6, 9, id)")))
+    assert "('Riga') should be [6]" in verdict.reason
+    assert len(verdict.expected_marks) == 1
+
+
+def test_two_runs_are_the_same_whatever_the_order_inside_a_list(engines):
+    def run(sql):
+        return engines["duckdb"].sql(sql).to_arrow_table()
+
+    expected = prepare_expected(BY_CITY.format(IDS), run, dialect="duckdb")
+    assert has_same_rows(expected, run(BY_CITY.format(DOWN)))
+    assert not has_same_rows(expected, run(BY_CITY.format(f"{DOWN} FILTER (id > 1)")))
+
+
+def test_no_rows_on_either_side(on):
+    queries = BY_CITY.format(IDS), f"{BY_CITY.format(IDS)} HAVING FALSE"
+    assert not on("duckdb", *queries)
+    assert not on("duckdb", *reversed(queries))
 
 
 def test_a_sorted_subquery_orders_a_list(on):
@@ -123,6 +146,7 @@ def test_a_pivot_is_held_to_the_other_rules(on):
     assert not on("duckdb", f"{cities} HAVING SUM(price) > 50", wide.format(""))
     assert not on("duckdb", f"{cities} ORDER BY 2 DESC", wide.format(""), question="Highest first.")
     assert not on("duckdb", f"{cities} ORDER BY 2 DESC LIMIT 2", wide.format(""))
+    assert not on("duckdb", "SELECT DISTINCT city FROM orders", wide.format(""))
     typed = on("duckdb", f"SELECT {YEARS} FROM orders GROUP BY 1", "SELECT 61.54 AS y2024, 225.62 AS y2025")
     assert "typed in" in typed.reason
     change = f"SELECT {in_year(2024, 'y2024')}, {in_year(2025, 'y2025')}, y2025 - y2024 AS rise FROM orders"
