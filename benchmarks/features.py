@@ -64,6 +64,7 @@ _FEATURES = {
     "Load": ("load csv", None, ("load_data", "partd_tables", {"paths": ["csv"]})),
     "Verify": ("verify", None, ("verify_data", None, None)),
 }
+_ON_PART_D = "- {id: states, question: List the states, expected_sql: SELECT * FROM partd.state}"
 _FALL_SHORT = ("A gate that fails", "Audit")
 
 
@@ -137,12 +138,24 @@ def _in_dagster(project, env, count):
 
         assert ui.eventually(end, pause=0.2) == "SUCCESS", job
 
-    time_command([MEDPARTD, "eval", "--answers", "worse.jsonl"], project)
+    # Dagster has the jobs of Part D only where some set asks about it.
+    (project / "eval/partd.yaml").write_text(_ON_PART_D)
     with serving(project, env) as ui:
+        _stop_sensor(ui, "data_verification_sensor")  # it would start a second `verify_data`
+        time_command([MEDPARTD, "eval", "--answers", "worse.jsonl"], project)
         shown = partial(ui.eventually, lambda: ui.partitions("judgment") == (count, 0), pause=0.2)
         yield "The sensor brings in a run", time_servers(shown)
         for feature, job in _offered("Dagster"):
             yield feature, time_servers(partial(launch, *job))
+
+
+def _stop_sensor(ui, name):
+    sensor = f'{{repositoryLocationName: "medpartd", repositoryName: "__repository__", sensorName: "{name}"}}'
+    found = ui.ask(
+        f"{{ sensorOrError(sensorSelector: {sensor}) {{ ... on Sensor {{ sensorState {{ id }} }} }} }}"
+    )
+    stopping = "mutation ($id: String!) { stopSensor(id: $id) { __typename } }"
+    assert ui.ask(stopping, id=found["sensorState"]["id"])["__typename"] == "StopSensorMutationResult"
 
 
 def _in_the_app(project, env, count):
