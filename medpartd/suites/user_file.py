@@ -67,7 +67,10 @@ def validated(model: type[M], value: object, file: Path, line_of: Callable[[Loca
         location = problem["loc"]
         field = next((part for part in reversed(location) if isinstance(part, str)), None)
         if problem["type"] == "extra_forbidden":
-            message = f"unknown field `{field}`{suggestion(str(field), list(_field_names(model)))}"
+            beside = (each for each in error.errors() if each["loc"][:-1] == location[:-1])
+            lacking = [f"; `{each['loc'][-1]}` is missing" for each in beside if each["type"] == "missing"]
+            hint = suggestion(str(field), list(_field_names(model))) or "".join(lacking)
+            message = f"unknown field `{field}`{hint}"
         elif problem["type"] == "missing":
             message = f"the field `{field}` is missing"
         elif problem["type"] == "value_error":

@@ -16,6 +16,7 @@ MAX_VALUES = 500_000
 _CHARACTERS_PER_VALUE = 100  # a long text counts as several values
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_NO_BREAK_SPACE = re.compile(r"[ -]*(\w+:)?\xa0")  # in the indent, or after a field's name
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _LINE_END = re.compile(r"\r\n?|\n")
 _BOM = "\ufeff"
@@ -154,5 +155,7 @@ class YamlFile:
         advice = "check the indent, and quote text that holds a colon or starts with a quote or bracket"
         if line < len(self.lines) and re.match(r" *\t", self.lines[line]):
             advice = "indent with spaces, not tabs"
+        elif pasted := [at for at, text in enumerate(self.lines[: line + 1]) if _NO_BREAK_SPACE.match(text)]:
+            line, advice = pasted[-1], "this line has a no-break space, as pasted text may; type a plain one"
         message = f"not valid YAML ({' '.join(filter(None, (error.context, error.problem)))}); {advice}"
         raise MedpartdError(message, file=self.path, line=line + 1) from None

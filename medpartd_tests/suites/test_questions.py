@@ -48,6 +48,8 @@ BOMB = "a0: &a0 [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (ONE + ONE, 5, "duplicate id `q1`, first used on line 1"),
         (ONE.replace("expected_sql", "expectd_sql"), 4, "did you mean `expected_sql`"),
         (ONE + "  level: 2\n", 5, "`level` is given twice"),
+        (ONE.replace("question:", "ask:"), 3, "unknown field `ask`; `question` is missing"),
+        (ONE.replace("level: 1", "level:\xa01"), 2, "no-break space"),
         (ONE.replace("level: 1", "level: easy"), 2, "`level`"),
         (ONE.replace("  expected_sql: SELECT 1\n", ""), 1, "needs `expected_sql`"),
         (ONE.replace("  question: How many?\n", ""), 1, "`question` is missing"),
