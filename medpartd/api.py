@@ -1,6 +1,7 @@
 """What `import medpartd` offers. The command line, Dagster and the app call the same functions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -99,7 +100,8 @@ def evaluate(  # type: ignore[misc]
         experiment = (plan_resume if resume else plan_new)(suite, chosen, options)
     experiment = replace(experiment, plans=[plan.in_batches(batch) for plan in experiment.plans])
     approve(experiment)
-    records = carry_out(experiment, on_event)
+    with _closing_if_ours(suite, questions):
+        records = carry_out(experiment, on_event)
     history, gate = history_of(suite), Gate(fail_under, fail_on_regression)
     evaluations = [Evaluation(history, history.find(record.run.id), gate) for record in records]
     for evaluation in evaluations:
@@ -122,7 +124,8 @@ def ask(
     suite.require_data()
     chats = Chats.of(suite, TERMINAL)
     asking = Asking(chats, chat_to_ask_in(chats, suite.database_name, continued=continued), question)
-    asking.wait_for_answer(suite, chosen, Budget(max_cost))
+    with _closing_if_ours(suite, questions):
+        asking.wait_for_answer(suite, chosen, Budget(max_cost))
     return asking.exchange
 
 
@@ -135,6 +138,11 @@ def compare(
         each.record if isinstance(each, Evaluation) else history.find(str(each)) for each in (before, after)
     )
     return comparison.compare(*pair)
+
+
+def _closing_if_ours(suite: Suite, questions: Questions) -> AbstractContextManager[object]:
+    """Left to the garbage collector, the connections of calls in a loop could fill a server."""
+    return nullcontext() if isinstance(questions, Suite) else closing(suite)
 
 
 def _suite(questions: Questions) -> Suite:

@@ -1,3 +1,4 @@
+import gc
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -65,6 +66,14 @@ def mariadb():
 def mysql():
     with Mysql() as server:
         yield server
+
+
+@pytest.fixture(autouse=True)
+def hang_up(request):
+    """A command's connections end with its process. Run in this one, they would fill the server."""
+    yield
+    if request.node.get_closest_marker("server"):
+        gc.collect()
 
 
 @pytest.fixture(autouse=True)

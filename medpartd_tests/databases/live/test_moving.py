@@ -141,3 +141,14 @@ def test_googlesqls_clock_is_stopped():
     clocks = "CURRENT_DATE, CURRENT_DATE('Pacific/Auckland'), CURRENT_DATETIME(), CURRENT_TIMESTAMP()"
     [found] = rows(EmbeddedDatabase({}), with_clock_at(NOON, f"SELECT {clocks}", "bigquery"))
     assert list(map(str, found)) == ["2024-03-01", "2024-03-02", "2024-03-01 12:30:00", str(NOON)]
+
+
+@on("sqlite")
+def test_evaluating_a_file_leaves_no_connection_open(store, monkeypatch):
+    opened, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append(connect(*a, **k)) or opened[-1])
+    evaluated({"database": store.url}, {"total": TOTAL}, lambda question: SAME_TOTAL)
+    assert opened
+    for connection in opened:
+        with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+            connection.execute("SELECT 1")
