@@ -35,7 +35,7 @@ def runs(questions: options.Questions = None, as_json: options.Json = False) -> 
     publish_history(history)
     latest = history.records[-1].run
     output.say(f"Runs of {latest.questions_file} on {latest.conditions.data.store} data")
-    changes = {each.run.id: describe_change(history.previous(each), each) for each in history.numbered}
+    changes = {each.run.id: describe_change(history.listed_previous(each), each) for each in history.numbered}
     rows = [
         (
             str(each.number),

@@ -211,7 +211,7 @@ def _history_row(history: History, record: Record) -> list[str]:
         run.conditions.assistant.description,
         *(wording.metric(score, measure) for measure in wording.MEASURES),
         cost(run.usage),
-        describe_change(history.previous(record), record),
+        describe_change(history.listed_previous(record), record),
         run.note,
     )
     return [f"[{record.number}]({run_file_name(record)})", *map(escape, texts)]

@@ -70,7 +70,7 @@ def _write_markdown(history: History, known: Findings | None = None) -> None:
 
 def _stamp(findings: Findings) -> str:
     """Changes whenever the page would."""
-    records = filter(None, (findings.record, findings.previous))
+    records = filter(None, (findings.record, findings.history.listed_previous(findings.record)))
     parts = [(each.run.id, each.number, each.run.finished_at, each.run.note) for each in records]
     return f"{_GENERATED} {digest(parts, *findings.luck)} -->"
 

@@ -93,10 +93,16 @@ class History:
 
     def previous(self, record: Record) -> Record | None:
         """What reports compare it with: the run that a person chose or it rejudged, else the one before."""
-        if chosen := self.by_id(record.run.against) or self.by_id(record.run.rejudged_from):
-            return chosen
-        latest_first = sorted(self.earlier(record), key=lambda each: (each.run.asked_at, each.number))[::-1]
-        return next((each for each in latest_first if each.is_readable), None)
+        return next((each for each in self._to_compare_with(record) if each.is_readable), None)
+
+    def listed_previous(self, record: Record) -> Record | None:
+        """As `previous`, but it may be a damaged run: a list of runs must not read all their results."""
+        return next(self._to_compare_with(record), None)
+
+    def _to_compare_with(self, record: Record) -> Iterator[Record]:
+        for chosen in (record.run.against, record.run.rejudged_from):
+            yield from (each for each in self.records if each.run.id == chosen)
+        yield from sorted(self.earlier(record), key=lambda each: (each.run.asked_at, each.number))[::-1]
 
     def earlier(self, record: Record) -> list[Record]:
         """The numbered runs of the same assistant before it."""

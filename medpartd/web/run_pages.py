@@ -21,7 +21,7 @@ def runs_page(visit: Visit) -> Response:
     history = history_of(visit.site.suite)
     records = history.records[::-1]
     start = int(visit.field("from")) if visit.field("from").isdecimal() else 0
-    listed = [(each, history.previous(each)) for each in records[start : start + _RUNS_ON_A_PAGE]]
+    listed = [(each, history.listed_previous(each)) for each in records[start : start + _RUNS_ON_A_PAGE]]
     return visit.page(
         "runs",
         suite=visit.site.suite,

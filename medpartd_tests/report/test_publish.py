@@ -3,6 +3,7 @@ import shutil
 from medpartd.diagnosis.diagnose import diagnose
 from medpartd.report.findings import Findings
 from medpartd.report.publish import publish, publish_history
+from medpartd.report.timeline import GRID_RUNS
 from medpartd.runs.history import History
 from medpartd_tests.report.pages import MARKUP, rendered, table_rows
 from medpartd_tests.report.records import REPLAY, add_run, add_run_full_of
@@ -27,6 +28,16 @@ def test_the_history_says_what_changed_and_why(tmp_path):
         ("1", "1/2 (50%)", "1/2 (50%)", "first run of its kind", ""),
     ]
     assert "Fixed: q02" in rendered(files["EVAL_run4.md"]).texts("li")
+
+
+def test_publishing_reads_the_results_of_only_the_latest_runs(tmp_path):
+    for _ in range(GRID_RUNS + 5):
+        add_run(tmp_path, "E F")
+    publish_history(History(tmp_path))
+    add_run(tmp_path, "E E")
+    history = History(tmp_path)
+    publish(Findings(history, history.find()))
+    assert ["results" in vars(each) for each in history.records[:5]] == [False] * 5
 
 
 def test_a_run_page_explains_its_failures(tmp_path):
