@@ -1,7 +1,7 @@
 """Expected queries whose result depends on how a tie is broken inside them.
 
-The query is run twice more, with its ties broken one way and then the other. Queries that number no rows
-and have no inner LIMIT cost nothing.
+The query is run twice more, with its ties broken one way and then the other. Queries with no inner
+order cost nothing.
 """
 
 from __future__ import annotations
@@ -47,26 +47,40 @@ def inner_tie(
     if not differs(every):
         return None
     cause = places[next((at for at in every[:-1] if differs([at])), -1)]
-    if isinstance(cause, exp.Window):
-        where = sql_excerpt(cause, expected.dialect)
-    else:
+    if isinstance(cause, exp.Select):
         where = f"the subquery with {sql_excerpt(cause.args['order'], expected.dialect)}"
+    else:
+        where = sql_excerpt(cause, expected.dialect)
     return (
         f"Its result depends on how a tie is broken in {where}. "
         "Keep all tied rows, as RANK does, or add a sort key that the question names."
     )
 
 
-def _tie_places(query: exp.Expr) -> Iterator[exp.Window | exp.Select]:
-    for node in query.find_all(exp.Window, exp.Select):
+def _tie_places(query: exp.Expr) -> Iterator[exp.Expr]:
+    def may_hide_a_tie(node: exp.Expr) -> bool:
         if isinstance(node, exp.Window):
             call = node.this.this if isinstance(node.this, exp.IgnoreNulls | exp.RespectNulls) else node.this
-            if isinstance(call, _BY_POSITION) and any(map(node.args.get, ("order", "partition_by", "alias"))):
-                yield node
-        elif isinstance(node, exp.Select) and (
-            _keeps_first_of_each(node) or (node is not query and is_ranking(node))
-        ):
-            yield node
+            return isinstance(call, _BY_POSITION) and any(
+                map(node.args.get, ("order", "partition_by", "alias"))
+            )
+        if isinstance(node, exp.Select):
+            return _keeps_first_of_each(node) or (node is not query and is_ranking(node))
+        return _picks_by_extreme(node) or bool(_own_order(node))
+
+    return filter(may_hide_a_tie, query.find_all(exp.Window, exp.Select, exp.AggFunc))
+
+
+def _picks_by_extreme(node: exp.Expr) -> bool:
+    is_plain = not node.args.get("count") and not isinstance(node.parent, exp.Window | exp.Filter)
+    return isinstance(node, exp.ArgMax | exp.ArgMin) and is_plain
+
+
+def _own_order(call: exp.Expr) -> exp.Order | None:
+    """The ORDER BY inside an aggregate. With DISTINCT it sorts the values themselves, so nothing ties."""
+    inner = call.this.this if isinstance(call.this, exp.Limit) else call.this
+    sorts_values = isinstance(inner, exp.Order) and inner.this and not isinstance(inner.this, exp.Distinct)
+    return inner if sorts_values else None
 
 
 def _keeps_first_of_each(select: exp.Select) -> bool:
@@ -111,19 +125,22 @@ class _TieBreaker:
         places = list(_tie_places(query))
         keys = [self._keys(place, resolver) for place in places]
         for at, place in enumerate(places):
-            if isinstance(place, exp.Window):
-                _spell_out(place)
-            if keys[at] and not place.args.get("order"):
-                place.set("order", exp.Order(expressions=[]))
             descending = at in reversed_at
-            for key in keys[at]:
-                nulls_first = descending == self._nulls_are_large  # so that NULLs turn round too
-                place.args["order"].append(
-                    "expressions", exp.Ordered(this=key.copy(), desc=descending, nulls_first=nulls_first)
-                )
+            nulls_first = descending == self._nulls_are_large  # so that NULLs turn round too
+            if keys[at]:
+                order = _order_to_extend(place, self._dialect)
+                for key in keys[at]:
+                    order.append(
+                        "expressions", exp.Ordered(this=key.copy(), desc=descending, nulls_first=nulls_first)
+                    )
         return query.sql(self._dialect, comments=False)
 
-    def _keys(self, place: exp.Window | exp.Select, resolver: Resolver) -> list[exp.Expr]:
+    def _keys(self, place: exp.Expr, resolver: Resolver) -> list[exp.Expr]:
+        if isinstance(place, exp.AggFunc):
+            if order := _own_order(place):
+                return [order.this.copy()]
+            # Rows whose key is NULL take no part in ARG_MAX, so they must not differ.
+            return [exp.case().when(exp.paren(place.expression).is_(exp.null()).not_(), place.this)]
         if isinstance(place, exp.Select) and not place.is_star:
             return [exp.Literal.number(at + 1) for at in range(len(place.expressions))]
         select = place if isinstance(place, exp.Select) else place.parent_select
@@ -151,6 +168,27 @@ class _TieBreaker:
 
 def _names_a_column(name: exp.Identifier) -> bool:
     return (isinstance(name.parent, exp.Column) and name.arg_key == "this") or name.arg_key == "using"
+
+
+def _order_to_extend(place: exp.Expr, dialect: str) -> exp.Order:
+    if isinstance(place, exp.AggFunc):
+        return _own_order(place) or _as_sorted_list(place, dialect)
+    if isinstance(place, exp.Window):
+        _spell_out(place)
+    order: exp.Order = place.args.get("order") or exp.Order(expressions=[])
+    place.set("order", order)
+    return order
+
+
+def _as_sorted_list(call: exp.Expr, dialect: str) -> exp.Order:
+    """ARG_MAX takes no further sort key, so the first member of a sorted list is put in its place."""
+    by_key = exp.Ordered(this=call.expression, desc=isinstance(call, exp.ArgMax), nulls_first=False)
+    order = exp.Order(this=call.this, expressions=[by_key])
+    first = Dialect.get_or_raise(dialect).INDEX_OFFSET
+    call.replace(
+        exp.Bracket(this=exp.ArrayAgg(this=order), expressions=[exp.Literal.number(first)], offset=first)
+    )
+    return order
 
 
 def _spell_out(window: exp.Window) -> None:

@@ -15,6 +15,11 @@ from medpartd.sql.lineage import Lineage
 from medpartd.sql.parsing import parse
 
 _COLLECTORS = (exp.GroupConcat, exp.ArrayAgg, exp.ArrayUniqueAgg, exp.ArrayConcatAgg, exp.JSONArrayAgg)
+_BY_NAME = (
+    "JSONB_AGG",
+    "JSON_ARRAYAGG",
+    "JSON_GROUP_ARRAY",
+)  # in dialects where sqlglot has no class for them
 
 Separators = Mapping[int, str | None]  # by position; None for an array, which may come as JSON text
 
@@ -51,14 +56,23 @@ def as_members(pair: Restated) -> Restated | None:
 def _separators(lineages: Sequence[Lineage]) -> Separators:
     found = {}
     for at, lineage in enumerate(lineages):
-        calls = [each.node for each in lineage.aggregates if isinstance(each.node, _COLLECTORS)]
+        calls = [each.node for each in lineage.aggregates if _collects(each.node)]
         if len(calls) == 1:
             separator = _separator(calls[0])
             # With the separator inside a member, as in `name || ',' || rank`, members cannot be told apart.
-            texts = (each.name for each in calls[0].this.find_all(exp.Literal) if each.is_string)
-            if separator is None or (separator and not any(separator in text for text in texts)):
+            if separator is None or (separator and not _is_typed_into(separator, calls[0].this)):
                 found[at] = separator
     return found
+
+
+def _collects(call: exp.Expr) -> bool:
+    return isinstance(call, _COLLECTORS) or (
+        isinstance(call, exp.Anonymous) and call.name.upper() in _BY_NAME
+    )
+
+
+def _is_typed_into(separator: str, member: exp.Expr) -> bool:
+    return any(each.is_string and separator in each.name for each in member.find_all(exp.Literal))
 
 
 def _separator(call: exp.Expr) -> str | None:
@@ -75,7 +89,9 @@ def _separator(call: exp.Expr) -> str | None:
 def _sorts_members(query: exp.Expr) -> bool:
     """A sorted subquery counts, as that is how older engines order a list. The final ORDER BY does not."""
     for order in query.find_all(exp.Order):
-        numbers_rows = isinstance(order.parent, exp.Window) and not order.parent.this.find(*_COLLECTORS)
+        numbers_rows = isinstance(order.parent, exp.Window) and not any(
+            map(_collects, order.parent.this.walk())
+        )
         if order is not query.args.get("order") and not numbers_rows:
             return True
     calls = (call.name if isinstance(call, exp.Anonymous) else call.key for call in query.find_all(exp.Func))

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from sqlglot import exp
 
 from medpartd.sql.forms import Forms, forms_of, is_hundred, places_of
-from medpartd.sql.trees import sql_excerpt
+from medpartd.sql.trees import is_aggregate, sql_excerpt
 
 
 class Role(IntEnum):
@@ -139,7 +139,7 @@ def lineage_of(node: exp.Expr, trace: Callable[[exp.Expr], Lineage], dialect: st
     parts = list(map(trace, _operands(node)))
     whole = merged(parts)
     aggregates, arithmetic = whole.aggregates, whole.arithmetic
-    if isinstance(node, exp.AggFunc) and not isinstance(node, _PICKERS):
+    if is_aggregate(node) and not isinstance(node, _PICKERS):
         aggregates |= {_aggregate(node, whole, dialect)}
     elif isinstance(node, exp.Coalesce) and whole.origins and not aggregates:
         arithmetic |= {"fill"}
@@ -203,8 +203,9 @@ def _is_date_part(node: exp.Expr) -> bool:
     return named or isinstance(node, _DATE_PARTS)
 
 
-def _aggregate(call: exp.AggFunc, argument: Lineage, dialect: str) -> Aggregate:
-    function = _FUNCTION_FAMILIES.get(type(call)) or call.sql_name()
+def _aggregate(call: exp.Expr, argument: Lineage, dialect: str) -> Aggregate:
+    name = call.sql_name() if isinstance(call, exp.AggFunc) else call.name.upper()
+    function = _FUNCTION_FAMILIES.get(type(call), name)
     if function == "SUM" and not argument.reads_data:
         function = "COUNT"  # as in SUM(IF(test, 1, 0))
     if isinstance(call.this, exp.Distinct):

@@ -1,5 +1,6 @@
 """Small readings of a query's tree, which need no names resolved."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -7,6 +8,7 @@ from sqlglot import exp
 
 T = TypeVar("T")
 
+_AGGREGATE_NAME = re.compile(r"(_|array|object)agg$|^jsonb?_group_", re.I)
 _EXCERPT_CHARACTERS = 100
 
 
@@ -37,10 +39,16 @@ def visible_ctes(node: exp.Expr, *, sees_later: bool = False) -> Iterator[exp.Ex
         node = parent
 
 
+def is_aggregate(node: exp.Expr) -> bool:
+    """Also those that sqlglot knows only by name, such as JSONB_AGG."""
+    named = isinstance(node, exp.Anonymous) and _AGGREGATE_NAME.search(node.name)
+    return isinstance(node, exp.AggFunc) or bool(named)
+
+
 def has_aggregate(node: exp.Expr) -> bool:
     """Whether it turns many rows into one. A window's function does not, though its arguments may."""
     for inner in node.walk(prune=lambda inner: isinstance(inner, exp.Query)):
-        if isinstance(inner, exp.AggFunc):
+        if is_aggregate(inner):
             owner = inner.parent
             while isinstance(owner, exp.IgnoreNulls | exp.RespectNulls | exp.Filter):
                 owner = owner.parent

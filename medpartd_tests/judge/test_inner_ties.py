@@ -50,11 +50,27 @@ def test_a_failure_is_no_verdict_where_an_inner_tie_decides(judged_anywhere, sql
     [
         f"SELECT id FROM orders QUALIFY ROW_NUMBER() OVER ({BY_CITY}) = 1",
         "SELECT DISTINCT ON (city) id FROM orders ORDER BY city, units",
+        "SELECT city, ARG_MIN(id, units) FROM orders GROUP BY city",
+        "SELECT STRING_AGG(id, ',' ORDER BY city) FROM orders",
     ],
 )
 def test_duckdb_s_own_forms(on, sql):
     with pytest.raises(NotJudged, match="how a tie is broken"):
         on("duckdb", sql, WRONG)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ARG_MAX(city, id)",
+        "ARG_MAX(city, city)",
+        "COALESCE(ARG_MAX(id, NULL::INT), 1)",
+        "LIST(city ORDER BY id)",
+        "LIST(DISTINCT city ORDER BY city)",
+    ],
+)
+def test_an_aggregate_that_no_tie_decides_is_judged(on, call):
+    assert not on("duckdb", f"SELECT {call} FROM orders", WRONG)
 
 
 def test_other_queries_are_not_run_again(engines):

@@ -65,6 +65,12 @@ def test_a_sorted_subquery_orders_a_list(on):
         assert not on("sqlite", ids.format(call, "ORDER BY id"), down)
 
 
+def test_a_list_from_an_aggregate_that_sqlglot_knows_only_by_name(on):
+    ids = "SELECT JSON_GROUP_ARRAY(id) FROM (SELECT id FROM orders {})"
+    assert on("duckdb", ids.format(""), ids.format("ORDER BY id DESC")).exact
+    assert not on("duckdb", ids.format(""), ids.format("WHERE id > 1"))
+
+
 def test_lists_in_rows_that_tie_at_the_cut(on):
     top = BY_CITY.format(IDS) + " ORDER BY COUNT(*) DESC LIMIT 1"
     for city, passes in (("Oslo", True), ("Rome", True), ("Riga", False)):
