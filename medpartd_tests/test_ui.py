@@ -196,6 +196,9 @@ def test_a_launch_that_splits_has_one_consent_and_one_record(page, ui, model):
     ui.eventually(lambda: sum(each["jobName"] == "evaluate" for each in ui.runs()[before:]) == 3)
     assert set(ui.ended(before, 3)) == {"SUCCESS"}
     assert (asked(model), last_record().run.score.total) == (chosen, 4)
+    # Without this tag, a run cannot tell that the UI's list of questions is out of date.
+    tags = "query ($id: ID!) { runOrError(runId: $id) { ... on Run { tags { key } } } }"
+    assert {"key": "medpartd/question_ids"} in ui.ask(tags, id=ui.runs()[-1]["id"])["tags"]
 
 
 def test_an_edit_reaches_the_ui_unasked_and_a_fault_stays_in_its_set(ui):

@@ -201,7 +201,7 @@ def test_a_reexecuted_backfill_goes_on_with_the_settings_that_dagster_drops(pipe
 
 
 def test_a_launch_from_before_a_question_was_added_is_refused_unpaid(pipeline, claude, shop):
-    shown = pipeline.definitions.resolve_job_def("evaluate").run_tags
+    shown = pipeline.definitions.resolve_job_def("evaluate").tags
     shop.set_count(4)
     assert "Reload" in failure(pipeline.launch("evaluate", tags=ALL | dict(shown)))
     assert asked(claude) == []

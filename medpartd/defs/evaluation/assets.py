@@ -124,7 +124,9 @@ def _sum_up(context: dg.AssetExecutionContext, made: Sequence[Evaluation]) -> No
     results = []
     for run in made:
         score, comparison = run.findings.score, run.comparison
-        against = f" Against {comparison.before.label}: {comparison.conclusion}" if comparison else ""
+        against = (
+            f" Against {comparison.before.label}: {in_ui_terms(comparison.conclusion)}" if comparison else ""
+        )
         context.log.info(f"{run.findings.title}: {score_line(score)}.{against} Report: {run.report}")
         number = f"run {run.number}, " if run.number else ""
         results.append(

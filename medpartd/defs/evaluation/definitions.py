@@ -27,7 +27,8 @@ def evaluation_definitions(outline: SetOutline) -> dg.Definitions:
             outline.named(name),
             dg.AssetSelection.assets(*map(outline.key, assets)),
             description=description,
-            run_tags=job_tags(outline),
+            tags=job_tags(outline),  # a backfill's runs get these, and not `run_tags`
+            run_tags={},
         )
         for name, (description, assets) in _JOBS.items()
     ]

@@ -95,7 +95,9 @@ class Pages:
                     "html": dg.MetadataValue.path(last.report_file),
                 }
                 if comparison := Findings(history, last).comparison:
-                    shown["change"] = f"Against {comparison.before.label}: {comparison.conclusion}"
+                    shown["change"] = (
+                        f"Against {comparison.before.label}: {in_ui_terms(comparison.conclusion)}"
+                    )
             return shown
 
         runs = [(each.run.id, each.run.seconds, each.accepted_at) for each in history.records]
