@@ -35,6 +35,10 @@ class Project:
         return (self.root / "glossary.yaml").is_file()
 
     @property
+    def has_own_questions(self) -> bool:
+        return self.has_own_files and (self.root / DEFAULT_QUESTIONS).exists()
+
+    @property
     def home(self) -> Path:
         return self.root / self.settings.home.expanduser()
 

@@ -78,9 +78,8 @@ def _make(own: AssistantSettings, project: Project) -> Assistant:
 
 
 def _own_files(own: AssistantSettings, project: Project) -> InstructionFiles:
-    given = InstructionFiles(own.rules, own.glossary, own.examples).named
-    files = {part: project.root / file.expanduser() for part, file in given.items()}
-    for part, file in files.items():
+    files = InstructionFiles.of(own, project.root)
+    for part, file in files.named.items():
         if not file.is_file():
             raise MedpartdError(f"its `{part}` file {file} does not exist")
-    return InstructionFiles(**files)
+    return files

@@ -8,8 +8,7 @@ from medpartd.audit.context import AuditContext
 from medpartd.audit.data import AnswerKey, InvalidQuestion
 from medpartd.audit.report import AuditResult, Remark
 from medpartd.diagnosis.wording import SchemaAndGlossary, Wording
-from medpartd.judge.values import counted
-from medpartd.runs.comparison import listed
+from medpartd.phrases import counted, listed
 from medpartd.sql.analysis import Analysis, analyse
 from medpartd.sql.lineage import Lineage
 from medpartd.suites.questions import Question

@@ -16,7 +16,8 @@ from medpartd.audit.report import AuditResult, Remark
 from medpartd.audit.variants import year_literals
 from medpartd.databases.protocol import Table
 from medpartd.errors import MedpartdError
-from medpartd.judge.values import as_number, canonical, counted, show
+from medpartd.judge.values import as_number, canonical, show
+from medpartd.phrases import counted
 from medpartd.sql.errors import QueryError
 from medpartd.sql.names import quoted_table
 from medpartd.sql.parsing import parse

@@ -16,8 +16,8 @@ from medpartd.audit.report import AuditResult, Remark
 from medpartd.audit.trees import normal_text
 from medpartd.audit.variants import year_literals
 from medpartd.errors import MedpartdError
-from medpartd.judge.values import counted
 from medpartd.judge.verdict import NotJudged
+from medpartd.phrases import counted
 from medpartd.sql.errors import QueryError
 from medpartd.sql.parsing import parse
 from medpartd.suites.glossary import ExampleTurn

@@ -10,8 +10,9 @@ from medpartd.audit.lucky_passes import Counterexample, LuckyPass, LuckyPasses
 from medpartd.audit.parting import Trial
 from medpartd.audit.report import AuditResult, Remark
 from medpartd.audit.trees import is_one_of
-from medpartd.judge.values import as_number, counted
+from medpartd.judge.values import as_number
 from medpartd.judge.verdict import NotJudged
+from medpartd.phrases import counted
 from medpartd.runs.history import history_of
 from medpartd.runs.models import Outcome
 from medpartd.runs.previews import preview

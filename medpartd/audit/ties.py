@@ -7,7 +7,7 @@ from medpartd.audit.data import InvalidQuestion
 from medpartd.audit.report import AuditResult, Remark
 from medpartd.judge.expected import Expected
 from medpartd.judge.reasons import describe_row
-from medpartd.judge.values import counted
+from medpartd.phrases import counted
 from medpartd.suites.questions import Question
 
 

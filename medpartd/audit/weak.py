@@ -13,8 +13,8 @@ from medpartd.audit.remembered import check_changed_turns
 from medpartd.audit.report import AuditResult, Remark
 from medpartd.audit.variants import Variant, variants_of
 from medpartd.judge.expected import Expected
-from medpartd.judge.values import counted
 from medpartd.judge.verdict import NotJudged, Verdict
+from medpartd.phrases import counted
 from medpartd.runs.assertions import check_all
 from medpartd.sql.errors import QueryError
 from medpartd.sql.parsing import parse

@@ -28,8 +28,8 @@ def audit(questions: options.Questions = None, as_json: options.Json = False) ->
     """Find weaknesses in the questions and the glossary. Free: it calls no model."""
     from medpartd.audit.audit import run_audit
     from medpartd.audit.context import describe_data
-    from medpartd.judge.values import counted
     from medpartd.opening import open_suite
+    from medpartd.phrases import counted
     from medpartd.project import Project
     from medpartd.report.publish import publish_audited
     from medpartd.runs.history import history_of

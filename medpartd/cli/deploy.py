@@ -88,7 +88,7 @@ def _deploy_verification(
 
 def _deploy_app(hosting: Hosting, run: bool, yes: bool, output: Output) -> dict[str, Any]:
     from medpartd.cloud_run.steps import run_steps
-    from medpartd.judge.values import counted
+    from medpartd.phrases import counted
     from medpartd.report.costs import cost
     from medpartd.web.first_question import ask_first_question
     from medpartd.web.hosting import CHECK_ACCOUNT

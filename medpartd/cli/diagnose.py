@@ -26,8 +26,7 @@ def diagnose(
 ) -> None:
     """Say why each failure of a run failed, and where to fix it. Runs no query and calls no model."""
     from medpartd.diagnosis import diagnose as diagnosis
-    from medpartd.judge.values import counted
-    from medpartd.runs.comparison import listed
+    from medpartd.phrases import counted, listed
 
     output = Output(as_json)
     history = current_history(questions)

@@ -8,6 +8,7 @@ import typer
 
 from medpartd.cli import options
 from medpartd.cli.output import Output
+from medpartd.phrases import counted
 
 commands = typer.Typer()
 
@@ -40,7 +41,7 @@ def import_file(
     done = import_questions(file, out, databases=databases, sheet=sheet, expect=expect, empty_ok=empty_ok)
     several = f" on {len(done.databases)} databases" if len(done.databases) > 1 else ""
     verb = "Added" if done.added else "Wrote"
-    output.say(f"{verb} {done.questions:,} question{'s' * (done.questions != 1)}{several} to {out}.", "bold")
+    output.say(f"{verb} {counted(done.questions, 'question')}{several} to {out}.", "bold")
     for field, names in done.fields.items():
         output.say(f"  {field:<13}from {', '.join(names)}")
     if done.left_out:

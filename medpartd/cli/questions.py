@@ -46,13 +46,13 @@ def review(
     as_json: options.Json = False,
 ) -> None:
     """Show a question, its SQL and its result, for a person to sign off. An edit clears the sign-off."""
-    from medpartd.project import DEFAULT_QUESTIONS, Project
+    from medpartd.project import Project
     from medpartd.sql.errors import QueryError
     from medpartd.suites.review import migrate_sign_offs, sign_off
 
     output, project = Output(as_json), Project.find()
     suite = current_suite(questions)
-    if not questions and not (project.has_own_files and (project.root / DEFAULT_QUESTIONS).exists()):
+    if not questions and not project.has_own_questions:
         raise MedpartdError("A sign-off goes into your own copy of the questions. Run `medpartd init` first.")
     suite.require_data()
     if migrated := migrate_sign_offs(suite.questions.file):

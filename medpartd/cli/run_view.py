@@ -9,6 +9,7 @@ from medpartd.cli.output import Output, plain
 from medpartd.cli.progress import STYLES
 from medpartd.cli.table_view import print_table
 from medpartd.evaluation import Evaluation
+from medpartd.phrases import listed
 from medpartd.report import side_by_side
 from medpartd.report.document import run_document
 from medpartd.report.findings import Findings
@@ -22,7 +23,7 @@ from medpartd.report.wording import (
     unsupported_figures,
     usage_line,
 )
-from medpartd.runs.comparison import Comparison, listed
+from medpartd.runs.comparison import Comparison
 from medpartd.runs.models import Score
 from medpartd.runs.record import Record
 from medpartd.runs.side_by_side import SideBySide

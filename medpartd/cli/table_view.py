@@ -10,7 +10,7 @@ from rich.table import Table
 
 from medpartd.cli.output import Output, plain
 from medpartd.databases.cells import json_rows
-from medpartd.judge.values import counted
+from medpartd.phrases import counted
 
 _SHOWN_ROWS = 50
 _SHOWN_CHARACTERS = 120

@@ -8,7 +8,7 @@ from medpartd.assistants.answer import Answer
 from medpartd.diagnosis.earlier import EarlierAttempt
 from medpartd.diagnosis.results import ResultPair
 from medpartd.diagnosis.wording import Wording, akin
-from medpartd.runs.comparison import listed
+from medpartd.phrases import listed
 from medpartd.runs.models import Judgment, QuestionInfo
 from medpartd.sql.analysis import Analysis
 from medpartd.sql.conditions import Condition

@@ -19,8 +19,9 @@ from medpartd.judge.pairs import ColumnChoice
 from medpartd.judge.reasons import describe_row, explain, name_of
 from medpartd.judge.results import ABSENT, Result, ResultColumn
 from medpartd.judge.terms import Terms
-from medpartd.judge.values import Synonyms, counted, show
+from medpartd.judge.values import Synonyms, show
 from medpartd.judge.verdict import MAX_MARKS, Mark, NotJudged, Verdict
+from medpartd.phrases import counted
 
 
 class Comparison:

@@ -14,8 +14,9 @@ from medpartd.judge.nearest import nearest_columns, nearest_rows, unpaired_rows
 from medpartd.judge.pairs import ColumnChoice, ColumnPairs
 from medpartd.judge.results import ABSENT, Indices, ResultColumn
 from medpartd.judge.rows import required_rows
-from medpartd.judge.values import as_number, counted, show
+from medpartd.judge.values import as_number, show
 from medpartd.judge.verdict import MAX_MARKS, Mark, Verdict
+from medpartd.phrases import counted
 
 if TYPE_CHECKING:
     from medpartd.judge.ranking import Tie

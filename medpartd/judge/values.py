@@ -135,7 +135,3 @@ def show(value: object) -> str:
 def without_noise(value: float) -> float:
     """Twelve digits, and always the cents. Past those, a sum of floats shows only its rounding."""
     return round(value, 2) if abs(value) >= 1e10 else float(f"{value:.12g}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from medpartd.judge.values import without_noise
 from medpartd.judge.verdict import MAX_MARKS
-from medpartd.runs.comparison import listed
+from medpartd.phrases import listed
 from medpartd.runs.models import Preview
 
 FIRST_ROWS = 20

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
+from medpartd.phrases import listed
 from medpartd.report import wording
 from medpartd.report.findings import Findings
 from medpartd.report.markdown import qualified_verdict, run_summary, section, unsupported_table
 from medpartd.report.markup import escape, paragraphs, prose, table
-from medpartd.runs.comparison import listed
 from medpartd.runs.history import History
 from medpartd.runs.record import Record
 

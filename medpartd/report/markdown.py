@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from medpartd.judge.values import counted
+from medpartd.phrases import counted, listed
 from medpartd.report import side_by_side, wording
 from medpartd.report.cells import shown_rows
 from medpartd.report.costs import cost
@@ -18,7 +18,7 @@ from medpartd.report.markup import (
     with_bold,
 )
 from medpartd.report.turns import ShownTurn, shown_turns
-from medpartd.runs.comparison import describe_change, listed
+from medpartd.runs.comparison import describe_change
 from medpartd.runs.history import History
 from medpartd.runs.models import Judgment, Preview, Score, Status
 from medpartd.runs.record import Record

@@ -11,7 +11,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from medpartd.files import file_name
-from medpartd.judge.values import counted
+from medpartd.phrases import counted
 from medpartd.report import cells, side_by_side, wording
 from medpartd.report.highlight import highlight, with_code
 from medpartd.runs.statistics import interval

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from medpartd.phrases import listed
 from medpartd.report import side_by_side, wording
 from medpartd.report.findings import Findings
 from medpartd.report.markup import block_quote, bullets, escape, paragraphs, printable, prose
-from medpartd.runs.comparison import Comparison, listed
+from medpartd.runs.comparison import Comparison
 from medpartd.runs.privacy import without_reasons
 from medpartd.runs.record import Record
 from medpartd.runs.scores import QuestionScore, by_question

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from medpartd.phrases import listed
 from medpartd.report import wording
 from medpartd.report.markup import bullets, escape, paragraphs, table
-from medpartd.runs.comparison import listed
 from medpartd.runs.side_by_side import Contender, Pairing, SideBySide
 
 MOST_DIFFERING = 30

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from medpartd.assistants.usage import Usage
-from medpartd.judge.values import counted
+from medpartd.phrases import counted, listed
 from medpartd.report.costs import cost as cost
 from medpartd.report.costs import dollars as dollars
-from medpartd.runs.comparison import listed
 from medpartd.runs.models import Measure, Run, Score
 from medpartd.runs.record import Record
 from medpartd.runs.scores import QuestionScore

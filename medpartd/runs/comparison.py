@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from medpartd.phrases import listed
 from medpartd.runs.models import LIMITS, Conditions, Outcome, TurnOutcome
 from medpartd.runs.record import Record
 from medpartd.runs.scores import QuestionScore, grouped
@@ -162,10 +163,6 @@ class Comparison:
             ("Not compared, as they are not judged yet", open_now),
             (f"Not compared, as {self.before.label} did not judge them", open_then),
         )
-
-
-def listed(ids: list[str], limit: int = 12) -> str:
-    return ", ".join(ids[:limit]) + (f" and {len(ids) - limit} more" if len(ids) > limit else "")
 
 
 def compare(before: Record, after: Record) -> Comparison:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from medpartd.errors import MedpartdError
-from medpartd.runs.comparison import Comparison, compare, listed
+from medpartd.phrases import listed
+from medpartd.runs.comparison import Comparison, compare
 from medpartd.runs.history import History
 from medpartd.runs.record import Record
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from medpartd.assistants.answer import FiguresFound
 from medpartd.judge.figures.reading import read_figures
+from medpartd.phrases import listed
 from medpartd.runs.account import Account
-from medpartd.runs.comparison import listed
 from medpartd.runs.figures import check_last_reply
 from medpartd.runs.judging import TurnUnderTest
 from medpartd.runs.models import PASS_MARKS, Judgment

@@ -13,6 +13,7 @@ from medpartd.databases.opening import Connect, open_declared
 from medpartd.databases.protocol import Database, DeclaredTable
 from medpartd.errors import MedpartdError
 from medpartd.files import digest
+from medpartd.phrases import counted, listed
 from medpartd.project import StoreKind
 from medpartd.settings import Settings
 from medpartd.sql.names import dialect_title
@@ -103,7 +104,7 @@ class LiveData(_OwnData):
     @cached_property
     def info(self) -> DataInfo:
         database = self.database
-        tables = f"{len(database.tables):,} table{'s' * (len(database.tables) != 1)}"
+        tables = counted(len(database.tables), "table")
         return DataInfo(
             store=self.store,
             has_checks=False,
@@ -128,7 +129,7 @@ class SeveralData(_OwnData):
     @cached_property
     def info(self) -> DataInfo:
         infos = {name: data.info for name, data in self.parts.items()}
-        names = ", ".join(list(infos)[:8]) + ", and more" * (len(infos) > 8)
+        names = listed(list(infos), 8)
         return DataInfo(
             store=self.store,
             has_checks=False,

@@ -9,6 +9,7 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from medpartd.databases.protocol import Table
 from medpartd.files import digest
+from medpartd.settings import AssistantSettings
 from medpartd.sql.names import dialect_title
 from medpartd.suites.glossary import Example, Glossary, read_examples, read_glossary
 from medpartd.suites.skills import read_skill
@@ -24,6 +25,11 @@ class InstructionFiles:
     glossary: Path | None = None
     examples: Path | None = None
     skill: Path | None = None
+
+    @classmethod
+    def of(cls, assistant: AssistantSettings, folder: Path) -> "InstructionFiles":
+        given = cls(assistant.rules, assistant.glossary, assistant.examples).named
+        return cls(**{part: folder / file.expanduser() for part, file in given.items()})
 
     def over(self, defaults: "InstructionFiles") -> "InstructionFiles":
         return replace(defaults, **self.named)

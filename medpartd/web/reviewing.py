@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from medpartd.files import digest
-from medpartd.project import DEFAULT_QUESTIONS
 from medpartd.web.pages import go_to
 from medpartd.web.site import Site
 from medpartd.web.trial import Trial
@@ -34,7 +33,7 @@ def why_locked(site: Site) -> str | None:
     project = site.project
     if site.suite.questions.skill_name:
         return "An evals.json is not edited here."
-    if site.questions_file or (project.has_own_files and (project.root / DEFAULT_QUESTIONS).exists()):
+    if site.questions_file or project.has_own_questions:
         return None
     return "Changes go into your own copy of the questions. Run `medpartd init`, then start the app again."
 

@@ -8,6 +8,7 @@ from google.cloud import bigquery
 
 from medpartd.databases.bigquery.dataset import RemoteDataset
 from medpartd.databases.bigquery.errors import PATIENCE, explained
+from medpartd.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def table_expirations(table: bigquery.Table) -> list[Expiration]:
     name, found = table.table_id, []
     if expires := table.expires:
         left = max((expires - datetime.now(UTC)).days, 0)
-        when = f"{expires:%Y-%m-%d %H:%M} UTC, {left} {'day' if left == 1 else 'days'} left"
+        when = f"{expires:%Y-%m-%d %H:%M} UTC, {counted(left, 'day')} left"
         found.append(Expiration(name, f"{name} expires on {when}", expires, left))
     if ms := _partition_lifetime(table):
         found.append(Expiration(name, f"partitions of {name} expire after {_days(ms)}"))

@@ -17,8 +17,8 @@ from medpartd.defs.steps import FellShort, chosen_partitions, running_step
 from medpartd.errors import MedpartdError
 from medpartd.evaluation import Evaluation
 from medpartd.files import digest
+from medpartd.phrases import listed
 from medpartd.report.wording import fraction, how_to_finish, score_line
-from medpartd.runs.comparison import listed
 
 _IDS_TAG, _RESULT_TAG = "medpartd/question_ids", "result"
 

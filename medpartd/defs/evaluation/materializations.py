@@ -117,8 +117,7 @@ class Pages:
         """The hashes of what the run's assistant would be taught today."""
         project = self.suite.project
         own = record and project.settings.assistants.get(record.run.conditions.assistant.name)
-        named = InstructionFiles(own.rules, own.glossary, own.examples).named if own else {}
-        files = InstructionFiles(**{part: project.root / file.expanduser() for part, file in named.items()})
+        files = InstructionFiles.of(own, project.root) if own else InstructionFiles()
         return self.suite.taught_by(files).hashes()
 
     def _evidence(self, record: Record, score: QuestionScore, attempts: Attempts) -> Metadata:

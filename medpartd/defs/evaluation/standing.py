@@ -10,8 +10,8 @@ from medpartd.defs.advice import in_ui_terms
 from medpartd.defs.board import Held
 from medpartd.defs.evaluation.materializations import Pages
 from medpartd.defs.question_sets import SetOutline
+from medpartd.phrases import listed
 from medpartd.report.markup import escape, table
-from medpartd.runs.comparison import listed
 from medpartd.runs.last_validation import Validation, last_validations
 from medpartd.runs.models import Preview
 from medpartd.runs.record import Record

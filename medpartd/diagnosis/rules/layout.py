@@ -4,7 +4,7 @@ from medpartd.diagnosis.case import QueryPair, names, unlike
 from medpartd.diagnosis.categories import Explanation
 from medpartd.diagnosis.results import SAME, close
 from medpartd.diagnosis.rules.units import POWERS_OF_TEN
-from medpartd.judge.values import counted
+from medpartd.phrases import counted
 from medpartd.sql.analysis import Analysis
 
 _COMBINABLE = {"SUM", "COUNT", "MIN", "MAX"}

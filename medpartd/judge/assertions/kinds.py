@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, model_validator
 
-from medpartd.judge.values import counted, show
+from medpartd.judge.values import show
+from medpartd.phrases import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -20,8 +20,9 @@ from medpartd.judge.assertions.kinds import (
 from medpartd.judge.keys import KeyColumn
 from medpartd.judge.margins import Margin
 from medpartd.judge.results import ABSENT, LARGEST, Result, ResultColumn
-from medpartd.judge.values import FLOAT_NOISE, as_number, counted, show, without_noise
+from medpartd.judge.values import FLOAT_NOISE, as_number, show, without_noise
 from medpartd.judge.verdict import NotJudged
+from medpartd.phrases import counted
 from medpartd.sql.errors import GuardRejection, QueryError, Untranslatable
 
 

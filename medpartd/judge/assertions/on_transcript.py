@@ -16,8 +16,9 @@ from medpartd.judge.assertions.kinds import (
     ToolCalled,
     Validated,
 )
-from medpartd.judge.values import counted, show
+from medpartd.judge.values import show
 from medpartd.judge.verdict import NotJudged
+from medpartd.phrases import counted
 
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|#[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\w+|[^\s`]""", re.DOTALL

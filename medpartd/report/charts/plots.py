@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from medpartd.assistants.tools import Chart
-from medpartd.judge.values import counted
+from medpartd.phrases import counted, listed
 from medpartd.report.charts.data import COLOURS, Datum, Drawing, colours
 from medpartd.report.charts.placing import Placing, has_repeats, place_bars, place_points
-from medpartd.runs.comparison import listed
 
 Spec = dict[str, Any]
 

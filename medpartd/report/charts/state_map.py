@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from medpartd.phrases import listed
 from medpartd.report.charts.data import Datum, Drawing
-from medpartd.runs.comparison import listed
 from medpartd.us_states import US_STATES, UsState, find_state
 
 _SHADES = 5
