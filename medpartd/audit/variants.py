@@ -59,8 +59,16 @@ def variants_of(query: exp.Expr, dialect: str, years: Collection[int] = ()) -> l
         *_unweighted_averages(query),
         *_reversed_orders(query, dialect),
     )
-    variants = (mutation.written_in(dialect) for mutation in mutations)
+    variants = (mutation.written_in(dialect) for mutation in mutations if not _may_never_end(mutation))
     return list({variant.sql: variant for variant in variants}.values())
+
+
+def _may_never_end(mutation: _Mutation) -> bool:
+    """A filter in a recursive CTE may be what stops it: without it, it runs to the time limit."""
+    cte = mutation.node.find_ancestor(exp.CTE)
+    if not (cte and mutation.mistake == "filter" and isinstance(cte.this, exp.Union)):
+        return False
+    return cte.alias.lower() in (table.name.lower() for table in cte.this.right.find_all(exp.Table))
 
 
 def year_literals(query: exp.Expr) -> list[exp.Literal]:

@@ -87,3 +87,8 @@ def test_a_variant_is_written_in_the_databases_dialect(dialect, name):
     query = f"SELECT x FROM t ORDER BY {name} {{}} LIMIT 1"
     for order, opposite in (("DESC", "ASC"), ("ASC", "DESC")):
         assert changed(query.format(order), "order", dialect=dialect) == [query.format(opposite)]
+
+
+def test_the_filter_that_ends_a_recursion_is_kept():
+    up = "WITH RECURSIVE up AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM up WHERE n < 9)"
+    assert changed(f"{up} SELECT n FROM up WHERE n > 3", "filter") == [f"{up} SELECT n FROM up"]
