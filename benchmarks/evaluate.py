@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import MEDPARTD, Row, Timing, time_command
 from medpartd.opening import open_suite
 from medpartd.project import BUNDLED, Project
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.messages_server import MessagesServer, two_turns
 
 INSPECT = BUNDLED / ".venv-inspect"

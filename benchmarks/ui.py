@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.harness import MEDPARTD, Row, Timing, time_command
 from medpartd.project import BUNDLED
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.messages_server import MessagesServer, two_turns
 from medpartd_tests.support.ui import serving
 

@@ -67,7 +67,7 @@ def test_the_real_extract_gets_the_same_verdicts_from_every_caller(claude):
     from medpartd.defs.wiring import project_definitions
     from medpartd.opening import open_history
     from medpartd.project import Project
-    from medpartd.suites.questions import read_questions
+    from medpartd.suites.question_file import read_questions
 
     cli.medpartd("init")
     assert cli.medpartd("load", shared("cms/extract-2023")).status == 0

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from medpartd.settings import Settings
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.cli.reference import COMMANDS, PAGE, reference
 from medpartd_tests.support.paths import REPO
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.messages_server import MessagesServer, two_turns
 from medpartd_tests.support.paths import REPO, shared

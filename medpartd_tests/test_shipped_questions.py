@@ -20,7 +20,7 @@ from medpartd.partd.tables import TABLE_NAMED, TABLES
 from medpartd.project import Project
 from medpartd.settings import Settings
 from medpartd.suites.glossary import read_glossary
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.paths import REPO, shared
 

@@ -15,7 +15,7 @@ import pytest
 from medpartd.defs.instance import dagster_home
 from medpartd.opening import open_history
 from medpartd.project import BUNDLED, Project
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.cms_files import stored_path, write_year
 from medpartd_tests.support.cms_site import Site

@@ -21,7 +21,7 @@ def demo(as_json: options.Json = False) -> None:
     from medpartd.defs.resources import SampleResource
     from medpartd.partd.dataset import open_dataset
     from medpartd.project import BUNDLED, DEFAULT_QUESTIONS, Project
-    from medpartd.suites.questions import read_questions
+    from medpartd.suites.question_file import read_questions
 
     in_force = Project.find()
     resource = SampleResource(root=str(in_force.root))

@@ -68,7 +68,7 @@ def check() -> None:
 def _taught_files(project: Project) -> dict[Path, str]:
     """The glossaries, rules and examples of the project's questions, each with which of these it is."""
     from medpartd.project import DEFAULT_QUESTIONS
-    from medpartd.suites.questions import read_without_questions
+    from medpartd.suites.question_file import read_without_questions
 
     usual = {"glossary": "glossary.yaml", "examples": "eval/examples.yaml", "rules": "eval/system.md"}
     found = {project.root / name: role for role, name in usual.items()}

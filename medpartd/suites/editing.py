@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from medpartd.errors import MedpartdError
-from medpartd.suites.questions import Question, QuestionSet, defaults_of, parse_questions
+from medpartd.suites.question_file import defaults_of, parse_questions
+from medpartd.suites.questions import Question, QuestionSet
 from medpartd.suites.writing import as_yaml
 from medpartd.suites.yaml_file import YamlFile
 

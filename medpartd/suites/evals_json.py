@@ -6,15 +6,8 @@ from pydantic import ConfigDict
 
 from medpartd.errors import MedpartdError
 from medpartd.suites.data_entries import DeclaresData
-from medpartd.suites.questions import (
-    Assertion,
-    Question,
-    QuestionId,
-    QuestionSet,
-    check_ids,
-    parse_questions,
-    read_without_questions,
-)
+from medpartd.suites.question_file import check_ids, parse_questions, read_without_questions
+from medpartd.suites.questions import Assertion, Question, QuestionId, QuestionSet
 from medpartd.suites.skills import attachment, is_inside
 from medpartd.suites.user_file import Entry, OneOrMany, Text, read_text
 from medpartd.suites.yaml_file import YamlFile

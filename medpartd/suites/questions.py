@@ -1,7 +1,6 @@
-"""A question set, from its YAML file."""
+"""Questions, their turns and their set, as validated values."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +13,9 @@ from medpartd.errors import MedpartdError
 from medpartd.files import digest
 from medpartd.judge.assertions import StructuredAssertion
 from medpartd.judge.terms import Ordered, Terms
-from medpartd.suites.data_entries import DeclaredDatabase, DeclaresData, Teaches
+from medpartd.suites.data_entries import DeclaredDatabase
 from medpartd.suites.instructions import InstructionFiles
-from medpartd.suites.user_file import Entry, OneOrMany, Text, read_text, suggestion
-from medpartd.suites.yaml_file import YamlFile
-
-MAX_QUESTIONS = 5_000
-_QUESTIONS_BLOCK = re.compile(r"^questions:.*(\n(?!\w+:).*)*", re.M)  # up to the next top-level field
+from medpartd.suites.user_file import Entry, OneOrMany, Text, suggestion
 
 ChartKind = Literal["bar", "line", "scatter", "map"]
 Refusal = Literal["decline", "clarify"]  # the two ways of giving no answer on purpose
@@ -166,18 +161,6 @@ class Question(Turn):
         return (self.reviewed or "").endswith(signed.version)
 
 
-class _QuestionFile(DeclaresData, Teaches):
-    questions: list[Question]
-    equivalents: OneOrMany[Text] = ()
-    tolerance: Tolerance = None
-    public: bool | None = None
-    empty_ok: bool = False  # for each question that does not say
-
-    def with_defaults(self, question: Question) -> Question:
-        inherits = self.empty_ok and question.queries and "empty_ok" not in question.model_fields_set
-        return question.model_copy(update={"empty_ok": True}) if inherits else question
-
-
 @dataclass(frozen=True)
 class QuestionSet:
     file: Path
@@ -272,72 +255,3 @@ class QuestionSet:
         if not tagged:
             raise MedpartdError(f"none of the chosen questions is tagged {' or '.join(tags)}", file=self.file)
         return tagged[:limit]
-
-
-def check_ids(source: YamlFile, listed_in: str, ids: Sequence[str]) -> None:
-    if not ids:
-        raise MedpartdError("the file holds no questions", file=source.path)
-    if len(ids) > MAX_QUESTIONS:
-        raise MedpartdError(f"{len(ids):,} questions; the limit is {MAX_QUESTIONS:,}", file=source.path)
-    first_seen: dict[str, int] = {}
-    for position, question_id in enumerate(ids):
-        if (first := first_seen.setdefault(question_id, position)) != position:
-            message = (
-                f"duplicate id `{question_id}`, first used on line {source.line_of((listed_in, first, 'id'))}"
-            )
-            raise MedpartdError(message, file=source.path, line=source.line_of((listed_in, position, "id")))
-
-
-def parse_questions(source: YamlFile) -> QuestionSet:
-    parsed = source.parse(_QuestionFile, list_field="questions")
-    check_ids(source, "questions", [question.id for question in parsed.questions])
-    _check_database_names(source, parsed.questions, list(parsed.databases))
-    return _question_set(source.path, parsed)
-
-
-def defaults_of(source: YamlFile) -> Callable[[Question], Question]:
-    """Gives a question as it would be read from this file."""
-    return source.parse(_QuestionFile, list_field="questions").with_defaults
-
-
-def read_without_questions(path: Path) -> QuestionSet:
-    """The set's data and what it teaches, whatever state its questions are in."""
-    text = read_text(path)
-    if re.match(r"(\s*(#.*|---)\n)*\s*- ", text):  # a bare list of questions
-        text = "questions:"
-    rest, found = _QUESTIONS_BLOCK.subn(lambda block: "questions: []" + "\n" * block[0].count("\n"), text)
-    return _question_set(
-        path, YamlFile(path, rest if found else f"{rest}\nquestions: []").parse(_QuestionFile)
-    )
-
-
-def _question_set(path: Path, parsed: _QuestionFile) -> QuestionSet:
-    folder = path.parent
-    return QuestionSet(
-        path,
-        tuple(map(parsed.with_defaults, parsed.questions)),
-        parsed.declared_tables(folder),
-        parsed.equivalents,
-        parsed.files(folder),
-        parsed.public,
-        tolerance=parsed.tolerance or 0,
-        databases=parsed.declared_databases(folder),
-    )
-
-
-def _check_database_names(source: YamlFile, questions: Sequence[Question], names: Sequence[str]) -> None:
-    for position, question in enumerate(questions):
-        if question.database in names or (not question.database and len(names) < 2):
-            continue
-        if not names:
-            message = "a question's `database` names one of the set's `databases`, and there are none"
-        else:
-            advice = suggestion(question.database, names) or f": {', '.join(names[:30])}"
-            message = f"question {question.id} needs a `database` that is one of the set's{advice}"
-        raise MedpartdError(
-            message, file=source.path, line=source.line_of(("questions", position, "database"))
-        )
-
-
-def read_questions(path: Path) -> QuestionSet:
-    return parse_questions(YamlFile(path))

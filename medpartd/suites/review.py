@@ -6,7 +6,8 @@ from pathlib import Path
 import yaml
 
 from medpartd.errors import MedpartdError
-from medpartd.suites.questions import Question, QuestionSet, parse_questions
+from medpartd.suites.question_file import parse_questions
+from medpartd.suites.questions import Question, QuestionSet
 from medpartd.suites.yaml_file import YamlFile
 
 

@@ -11,7 +11,8 @@ from medpartd.files import digest
 from medpartd.runs.feedback import Feedback
 from medpartd.suites.editing import add_questions
 from medpartd.suites.evals_json import read_set
-from medpartd.suites.questions import Question, QuestionSet, defaults_of, read_questions
+from medpartd.suites.question_file import defaults_of, read_questions
+from medpartd.suites.questions import Question, QuestionSet
 from medpartd.suites.review import sign_off
 from medpartd.suites.yaml_file import YamlFile
 from medpartd.web.pages import Visit, go_to, not_found, route

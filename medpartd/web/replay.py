@@ -9,7 +9,8 @@ from medpartd.assistants.answer import Reply
 from medpartd.assistants.protocol import Assistant, AssistantInfo, NoReply, Request, Respond
 from medpartd.assistants.recorded import RecordedAnswers
 from medpartd.project import BUNDLED, DEFAULT_QUESTIONS
-from medpartd.suites.questions import QuestionSet, read_questions
+from medpartd.suites.question_file import read_questions
+from medpartd.suites.questions import QuestionSet
 from medpartd.suites.suite import Suite
 
 

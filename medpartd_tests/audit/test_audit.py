@@ -122,4 +122,5 @@ def test_the_job_runs_the_checks_and_no_asset(on_sample, write_questions, only):
     assert checks["leak"].passed
     if not only:
         assert (checks["weak"].passed, checks["weak"].metadata["ids"].value) == (False, ["a1"])
+        assert checks["weak"].metadata["findings"].md_str.startswith("- a1: Passes ")
         assert (checks["lucky"].passed, checks["lucky"].severity) == (False, dg.AssetCheckSeverity.WARN)

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from medpartd.errors import MedpartdError
 from medpartd.suites.editing import add_questions, correct_sql
-from medpartd.suites.questions import Question, read_questions
+from medpartd.suites.question_file import read_questions
+from medpartd.suites.questions import Question
 
 NEW = Question(id="no", question="Why: #1?", expected_sql="SELECT 2 -- two\n\nFROM t")
 LAYOUTS = {

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from medpartd.errors import MedpartdError
 from medpartd.suites.editing import add_questions
 from medpartd.suites.importing.importer import import_questions
-from medpartd.suites.questions import Question, read_questions
+from medpartd.suites.question_file import read_questions
+from medpartd.suites.questions import Question
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.paths import shared
 

@@ -5,7 +5,7 @@ import pytest
 from medpartd.errors import MedpartdError
 from medpartd.suites.evals_json import read_set
 from medpartd.suites.glossary import read_examples, read_glossary
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd.suites.review import migrate_sign_offs, sign_off
 
 ONE = "- id: q1\n  level: 1\n  question: How many?\n  expected_sql: SELECT 1\n"

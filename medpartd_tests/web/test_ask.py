@@ -11,7 +11,7 @@ import yaml
 
 from medpartd.databases.embedded.database import EmbeddedDatabase
 from medpartd.runs.question_log import read_events
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd.web.prose import prose
 from medpartd.web.spreadsheet import csv_chunks
 from medpartd_tests.support.app import hidden_fields, serving, until, words

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from medpartd.project import Project
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.databases.bigquery.conftest import server
 from medpartd_tests.databases.bigquery.test_store import load_on
 from medpartd_tests.support.app import Reader, serving

@@ -4,7 +4,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.app import serving
 from medpartd_tests.support.shop import TOTAL, WRONG, question
 from medpartd_tests.web.conftest import shopkeeper

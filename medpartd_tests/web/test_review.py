@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.support.app import hidden_fields, words
 from medpartd_tests.support.cli import medpartd
 from medpartd_tests.support.shop import TOTAL, WRONG

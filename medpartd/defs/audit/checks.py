@@ -16,6 +16,7 @@ from medpartd.defs.question_sets import SetOutline
 from medpartd.defs.resources import ProjectResource
 from medpartd.defs.steps import in_plain_words
 from medpartd.opening import open_suite
+from medpartd.report.markup import bullets, prose
 from medpartd.suites.suite import Suite
 
 
@@ -62,8 +63,9 @@ def _fields(outline: SetOutline, name: CheckName, result: AuditResult, data: str
     # Dagster knows only passed and not passed: what does not apply shows as a warning, never a pass.
     applies, summary = result.status != "not_applicable", in_ui_terms(result.summary)
     remarks = {
-        part: [f"{remark.id}: {in_ui_terms(remark.detail)}" for remark in getattr(result, part)]
+        part: dg.MetadataValue.md(bullets(prose(f"{each.id}: {in_ui_terms(each.detail)}") for each in listed))
         for part in ("findings", "explained", "skipped")
+        if (listed := getattr(result, part))
     }
     ids = list(dict.fromkeys(remark.id for remark in result.findings))
     return {

@@ -13,7 +13,8 @@ from medpartd.suites.editing import add_questions
 from medpartd.suites.importing.fields import in_reading_order, match_fields, question_fields
 from medpartd.suites.importing.locations import locate
 from medpartd.suites.importing.records import Record, read_records
-from medpartd.suites.questions import MAX_QUESTIONS, Question, parse_questions, read_without_questions
+from medpartd.suites.question_file import MAX_QUESTIONS, parse_questions, read_without_questions
+from medpartd.suites.questions import Question
 from medpartd.suites.user_file import validated
 from medpartd.suites.writing import as_yaml
 from medpartd.suites.yaml_file import YamlFile

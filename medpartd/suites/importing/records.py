@@ -11,7 +11,7 @@ from medpartd.errors import MedpartdError
 from medpartd.sheets.file import File
 from medpartd.sheets.layout import LINES_SEARCHED, Row, find_header
 from medpartd.suites.importing.fields import KNOWN_NAMES, plain_name
-from medpartd.suites.questions import MAX_QUESTIONS
+from medpartd.suites.question_file import MAX_QUESTIONS
 from medpartd.suites.user_file import check_size, json_decoder, read_text
 
 _JSON, _TEXT, _EXCEL = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm")

@@ -19,7 +19,7 @@ from medpartd.partd.sample.write import write_sample
 from medpartd.partd.tables import TABLES
 from medpartd.project import Project
 from medpartd.settings import Settings
-from medpartd.suites.questions import read_questions
+from medpartd.suites.question_file import read_questions
 from medpartd_tests.databases.bigquery.conftest import point_at, remote_dataset
 from medpartd_tests.support.bigquery_emulator import emulating, zetasql_objections
 from medpartd_tests.support.bigquery_server import DAY_MS, PROJECT
