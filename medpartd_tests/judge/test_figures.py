@@ -162,3 +162,9 @@ def test_the_ratios_of_many_cells_do_not_explain_every_percentage():
 def test_any_text_on_any_numbers_gives_figures_of_that_text(text, cells):
     for figure in check(text, {"n": pa.array(cells, pa.float64())}).unsupported:
         assert text[figure.start : figure.end] == figure.text
+
+
+def test_the_choices_that_a_reply_offers_when_it_asks_back_are_no_claims():
+    text = "What is heavy? It could be a count (say 500 or 1,500), or a share such as 25%. Ohio has 7,312."
+    assert [each.text for each in check_figures(text, Grounds([])).unsupported] == ["7,312"]
+    assert unsupported("Want more? Some made a lot, for example $91.7M.", CITIES) == ["$91.7M"]

@@ -27,6 +27,7 @@ _COUNTS_ROWS = re.compile(
     r"(?:\d+\s?(?:[-\u2013]|to|through|and)\s?)?$",
     re.I,
 )
+_AN_EXAMPLE = re.compile(r"(?:such as|for example|for instance|e\.g\.|[(,] ?say)(?:[^.!?;)\n]|\.\d)*$", re.I)
 _LISTED = re.compile(r" *(?:\||[-*] )")
 _ABOUT_THE_WORK = re.compile(
     r" (?:\w+ )?(?:tables?|columns?|quer(?:y|ies)|joins?|steps?|decimals?|digits?|notes?|caveats?)\b"
@@ -102,6 +103,8 @@ class _Check:
 
     def _is_incidental(self, figure: Figure) -> bool:
         """As in "the top 3", "2 tables", or the rank that starts a table's row."""
+        if not self._grids and self._is_offered(figure):
+            return True
         if not figure.is_count:
             return False
         before = self._prose[max(figure.start - 30, 0) : figure.start]
@@ -109,6 +112,12 @@ class _Check:
         is_rank = re.search(r"\n\|[\s*]*$", before) or _COUNTS_ROWS.search(before)
         return bool(within and is_rank) or bool(
             figure.value < 10 and _ABOUT_THE_WORK.match(self._prose, figure.end)
+        )
+
+    def _is_offered(self, figure: Figure) -> bool:
+        """A reply that asks back offers choices, as in "a cutoff such as 500 or 1,000"."""
+        return "?" in self._prose and bool(
+            _AN_EXAMPLE.search(self._prose[max(figure.start - 60, 0) : figure.start])
         )
 
     def _in_any_unit(self, figure: Figure) -> Figure:
