@@ -5,7 +5,7 @@ from functools import partial
 from medpartd.errors import MedpartdError
 from medpartd.runs.account import Shared
 from medpartd.runs.attempts import Attempts
-from medpartd.runs.background import each_when_idle
+from medpartd.runs.background import each_at_once
 from medpartd.runs.comparison import Comparison, compare, judged_alike
 from medpartd.runs.events import OnEvent, Slowed
 from medpartd.runs.gate import gate_baseline
@@ -33,7 +33,7 @@ async def judge_earlier_answers(run: Attempts, validator: Validator, shared: Sha
             if each.id in other.questions and not judged_alike(other, record, each.id)
         ]
         judge_again = partial(_judge_again, run, other, validator, shared, outcomes)
-        await each_when_idle(judge_again, edited, shared.settings.concurrency)
+        await each_at_once(judge_again, edited, shared.settings.concurrency, when_idle=True)
         kept = [each for each in record.results.earlier.get(other.run.id, ()) if each.id not in run.plan.ids]
         record.results.earlier[other.run.id] = sorted(
             [*kept, *outcomes], key=lambda each: (each.id, each.attempt)
@@ -94,4 +94,4 @@ async def recheck_what_broke(run: Attempts, validator: Validator, emit: OnEvent)
                 return
             conversation = run.conversation(question, len(passes) + 1)
 
-    await each_when_idle(recheck, suspects, plan.suite.project.settings.concurrency)
+    await each_at_once(recheck, suspects, plan.suite.project.settings.concurrency)

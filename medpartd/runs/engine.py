@@ -9,7 +9,7 @@ from medpartd.assistants.table_tools import table_tools
 from medpartd.assistants.tools import ALWAYS_OFFERED, DRAW_CHART
 from medpartd.runs.account import Shared
 from medpartd.runs.attempts import Attempts
-from medpartd.runs.background import each_at_once, each_when_idle, run_watched
+from medpartd.runs.background import each_at_once, run_watched
 from medpartd.runs.budget import Budget
 from medpartd.runs.confirming import judge_earlier_answers, recheck_what_broke
 from medpartd.runs.conversation import Conversation, OpenAssistant
@@ -50,8 +50,9 @@ async def _work(experiment: Experiment, records: Sequence[Record], emit: OnEvent
     validator = Validator(suite)
     widest = max(plan.concurrency for plan in experiment.plans)
     asked = {each.id: each for plan in experiment.plans for each in plan.questions}
+    asks_anyone = any(plan.assistant and not plan.assistant.info.replayed for plan in experiment.plans)
     async with AsyncExitStack() as stack:
-        if not all(plan.conditions.assistant.replayed for plan in experiment.plans):
+        if asks_anyone:
             # A model's SDK takes most of a second to import, in which the database would stand idle.
             stack.enter_context(validator.working_ahead(islice(asked.values(), 2 * widest)))
         grader = await _opened_grader(experiment, records[0], stack)
@@ -59,7 +60,9 @@ async def _work(experiment: Experiment, records: Sequence[Record], emit: OnEvent
             Attempts(plan, record, await _opened(plan, record, stack), shared, emit, grader)
             for plan, record in zip(experiment.plans, records, strict=True)
         ]
-        await each_when_idle(partial(_question, runs, validator, emit), asked.values(), widest)
+        await each_at_once(
+            partial(_question, runs, validator, emit), asked.values(), widest, when_idle=not asks_anyone
+        )
         for run in runs:
             await judge_earlier_answers(run, validator, shared)
         await each_at_once(partial(recheck_what_broke, validator=validator, emit=emit), runs)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from medpartd.assistants.protocol import AssistantUnusable
 from medpartd.runs.account import Account, Shared
-from medpartd.runs.background import each_when_idle, run_watched
+from medpartd.runs.background import each_at_once, run_watched
 from medpartd.runs.budget import Budget
 from medpartd.runs.events import OnEvent, QuestionValidated, ignore
 from medpartd.runs.last_validation import keep_validations
@@ -94,7 +94,7 @@ def validate(
             found[question.id] = validated(question, await validator.reference(question, account))
             emit(found[question.id])
 
-        await each_when_idle(check, questions, shared.settings.concurrency)
+        await each_at_once(check, questions, shared.settings.concurrency, when_idle=True)
 
     run_watched(work, on_event, suite.close)
     keep_validations(suite, found.values())

@@ -1,14 +1,17 @@
 import sqlite3
 import threading
 import time
+from functools import partial
 
 import anyio
 import pytest
 
 from medpartd.opening import open_suite
 from medpartd.project import Project
-from medpartd.runs.background import each_when_idle
+from medpartd.runs.background import each_at_once
 from medpartd.runs.validation import Validator
+
+each_when_idle = partial(each_at_once, when_idle=True)
 
 
 def most_at_once(wait, count, limit):

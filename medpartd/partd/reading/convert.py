@@ -117,6 +117,7 @@ def _writer(target: Path, table: Table) -> pq.ParquetWriter:
         # Costs and days' supply repeat too seldom to gain by a dictionary.
         use_dictionary=[column.name for column in table.columns if not re.search("cst|suply", column.name)],
         write_batch_size=2**16,
+        max_rows_per_page=2**20,  # each page sets up zstd anew
         # Rows come in NPI order, so the ranges of other columns would let a query skip nothing.
         write_statistics=list(table.key[:2]),
         store_schema=False,  # readers get plain strings
