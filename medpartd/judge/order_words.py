@@ -12,8 +12,9 @@ class AskedOrder(Enum):
     ONE_WAY = "one way"  # "oldest first"
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(rf"\b(?:{pattern})(?!\w)" for pattern in patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Not compiled here: that is slow, and most runs have no answer in another order."""
+    return "(?i)" + "|".join(rf"\b(?:{pattern})(?!\w)" for pattern in patterns)
 
 
 _END = (
@@ -54,13 +55,13 @@ def asked_order(terms: Terms) -> AskedOrder:
     if terms.ordered != "auto":
         return AskedOrder.ONE_WAY if terms.ordered else AskedOrder.NONE
     words = " ".join(terms.question.split())
-    if _NO_ORDER.search(words):
+    if re.search(_NO_ORDER, words):
         return AskedOrder.NONE
-    if _ONE_WAY.search(words):
+    if re.search(_ONE_WAY, words):
         return AskedOrder.ONE_WAY
-    return AskedOrder.EITHER_WAY if _EITHER_WAY.search(_BOUGHT.sub("", words)) else AskedOrder.NONE
+    return AskedOrder.EITHER_WAY if re.search(_EITHER_WAY, re.sub(_BOUGHT, "", words)) else AskedOrder.NONE
 
 
 def asks_for_tie_breaks(terms: Terms) -> bool:
     """As in "by cost, then by name"."""
-    return bool(_TIE_BREAKS.search(terms.question))
+    return bool(re.search(_TIE_BREAKS, terms.question))

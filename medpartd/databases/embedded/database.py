@@ -57,7 +57,8 @@ class EmbeddedDatabase:
         return self._stamps() != self._opened_on
 
     def warm_up(self) -> None:
-        start_idle(self.concurrency)
+        """One core is left to this process. The other workers start when they are needed."""
+        start_idle(min(self.concurrency, (os.cpu_count() or 1) - 1 or 1))
 
     def query(self, sql: str, labels: Mapping[str, str] | None = None) -> QueryResult:
         catalog = self._catalog
