@@ -1,5 +1,6 @@
 """What the expected query says about its result: which columns are measures, and how its rows were chosen."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from sqlglot import exp
@@ -91,18 +92,24 @@ def reads_table(query: Relation) -> bool:
     """A CTE that nothing reads does not count, nor does a generated series."""
     seen, waiting = {query}, [query]
     while waiting:
-        relation = waiting.pop()
-        node = relation.node
-        if isinstance(node, exp.Table) and not relation.parts:
-            if not isinstance(node.this, exp.GenerateSeries) and node.name.lower() != "dual":
+        for relation in _read_by(waiting.pop()):
+            node = relation.node
+            if not isinstance(node, exp.Table) or relation.parts:
+                waiting += {relation} - seen
+                seen.add(relation)
+            elif not isinstance(node.this, exp.GenerateSeries) and node.name.lower() != "dual":
                 return True
-            continue
-        following = [*relation.parts, *(source.relation for source in relation.sources)]
-        inside = (part for clause in node.iter_expressions() for part in clause.walk(prune=_is_query_or_ctes))
-        following += (query.resolver.relation(part) for part in inside if isinstance(part, exp.Query))
-        waiting += set(following) - seen
-        seen.update(following)
     return False
+
+
+def _read_by(relation: Relation) -> Iterator[Relation]:
+    """Its subqueries come last, as finding them takes a walk of its clauses."""
+    yield from relation.parts
+    yield from (source.relation for source in relation.sources)
+    inside = (
+        part for clause in relation.node.iter_expressions() for part in clause.walk(prune=_is_query_or_ctes)
+    )
+    yield from (relation.resolver.relation(part) for part in inside if isinstance(part, exp.Query))
 
 
 def _is_query_or_ctes(node: exp.Expr) -> bool:
