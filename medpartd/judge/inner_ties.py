@@ -79,8 +79,8 @@ def _picks_by_extreme(node: exp.Expr) -> bool:
 def _own_order(call: exp.Expr) -> exp.Order | None:
     """The ORDER BY inside an aggregate. With DISTINCT it sorts the values themselves, so nothing ties."""
     inner = call.this.this if isinstance(call.this, exp.Limit) else call.this
-    sorts_values = isinstance(inner, exp.Order) and inner.this and not isinstance(inner.this, exp.Distinct)
-    return inner if sorts_values else None
+    may_tie = isinstance(inner, exp.Order) and inner.this and not isinstance(inner.this, exp.Distinct)
+    return inner if may_tie else None
 
 
 def _keeps_first_of_each(select: exp.Select) -> bool:

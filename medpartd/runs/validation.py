@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 
 import anyio
 import pyarrow as pa
@@ -36,7 +37,9 @@ class Validator:
         """Begin on these at once, even while the event loop is held up. Only where queries are free."""
         pool = ThreadPoolExecutor(self._suite.any_database.concurrency)
         free = (each for each in questions if not self._suite.of(each).database.max_bytes_billed)
-        self._ahead = {each.id: pool.submit(self._prepare, each) for each in free}
+        self._ahead = {
+            each.id: pool.submit(self._prepare, each, partial(self._run_free, each)) for each in free
+        }
         try:
             yield
         finally:
@@ -51,7 +54,7 @@ class Validator:
                 return anyio.from_thread.run(account.query, sql)
             # With nothing to bill, the way through the event loop would cost more than a small query.
             anyio.from_thread.check_cancelled()
-            return account.shared.database.query(sql).table
+            return self._run_free(question, sql)
 
         with account.shared.budget.holding(account):
             try:
@@ -64,10 +67,11 @@ class Validator:
             except Exception as error:
                 return error
 
-    def _prepare(self, question: Question, query: RunQuery | None = None) -> Reference:
-        part = self._suite.of(question)
-        query = query or (lambda sql: part.database.query(sql).table)
-        return self._references[part.database_name].of(question, query)
+    def _prepare(self, question: Question, query: RunQuery) -> Reference:
+        return self._references[self._suite.of(question).database_name].of(question, query)
+
+    def _run_free(self, question: Question, sql: str) -> pa.Table:
+        return self._suite.of(question).database.query(sql).table
 
 
 def validated(question: Question, reference: Reference | Exception) -> QuestionValidated:

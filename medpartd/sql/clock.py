@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
 
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import TokenError
@@ -27,7 +26,6 @@ _TEXT = (TokenType.STRING, TokenType.IDENTIFIER)
 _Edit = tuple[int, int, str]  # the first and last character to replace, and with what
 
 
-@lru_cache(maxsize=256)
 def reads_clock(sql: str) -> bool:
     return bool(_CLOCK.search(sql))
 
