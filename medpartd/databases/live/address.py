@@ -7,23 +7,52 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from medpartd.errors import MedpartdError
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 SECRET_OPTION = re.compile(r"password|passwd|pwd|secret|token|key$|odbc_connect|credentials", re.I)
 _FILE_URL = re.compile(r"(?:sqlite|duckdb)(?:\+\w+)?:///([^?]*)")
 _PASSWORD = re.compile(r"(://[^:/]*:)([^@]+)@")
+# urlsplit would end a password at a /, ? or #.
+_LOGIN = re.compile(r"(\w+)(?:\+\w+)?://(?:([^:/]*)(?::([^@]*))?@)?(.*)")
 _OPTION = re.compile(r"(?<=[?&])(\w+)=([^&]+)")
 _FORMS = "a URL such as postgresql://user:${DB_PASSWORD}@host/name, or a SQLite or DuckDB file"
 
 # Of every database that this process has opened, so that they can be kept out of what is stored.
 passwords_in_use: set[str] = set()
+
+
+@dataclass(frozen=True, repr=False)
+class Url:
+    """A URL in SQLAlchemy's form. Importing SQLAlchemy to read it would take longer than a small run."""
+
+    text: str
+    backend: str
+    user: str | None
+    password: str | None
+    host: str | None
+    port: int | None
+    database: str | None
+    options: dict[str, str]
+
+    @classmethod
+    def of(cls, text: str) -> Url:
+        """Raises ValueError."""
+        if not (found := _LOGIN.fullmatch(text)):
+            raise ValueError("not a URL")
+        backend, user, password, rest = found.groups()
+        place = urlsplit(f"//{rest}", allow_fragments=False)
+        if "@" in place.netloc:
+            raise MedpartdError(
+                "In the database's URL, write an @ in the password as %40, or use a ${VARIABLE}."
+            )
+        user, password, database = (
+            unquote(each) if each else None for each in (user, password, place.path[1:])
+        )
+        options = dict(parse_qsl(place.query))
+        return cls(text, backend, user, password, place.hostname, place.port, database, options)
 
 
 @dataclass(frozen=True)
@@ -43,27 +72,20 @@ class Address:
         return self.folder / Path(text).expanduser()
 
     @cached_property
-    def url(self) -> URL:
-        from sqlalchemy import make_url
-        from sqlalchemy.exc import ArgumentError
-
-        text = self._filled_in()
+    def url(self) -> Url:
+        text = re.sub(r"^postgres:", "postgresql:", self._filled_in())
         try:
-            url = make_url(re.sub(r"^postgres:", "postgresql:", text))
-        except (ArgumentError, ValueError):
+            url = Url.of(text)
+        except ValueError:
             raise MedpartdError(f"`database` must be {_FORMS}.") from None
-        if "@" in (url.host or ""):
-            raise MedpartdError(
-                "In the database's URL, write an @ in the password as %40, or use a ${VARIABLE}."
-            )
-        options = (str(value) for name, value in url.query.items() if SECRET_OPTION.search(name))
+        options = (value for name, value in url.options.items() if SECRET_OPTION.search(name))
         passwords_in_use.update(filter(None, (url.password, *options)))
         return url
 
     @property
     def name(self) -> str:
         """For people and records. It names neither host nor user, which differ between teammates."""
-        return self.file.name if self.file else self.url.database or self.url.get_backend_name()
+        return self.file.name if self.file else self.url.database or self.url.backend
 
     @property
     def has_secret_written_out(self) -> bool:

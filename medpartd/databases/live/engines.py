@@ -58,7 +58,7 @@ def _dialect_of_file(address: Address) -> str:
 
 
 def _dialect_of_server(address: Address) -> str:
-    backend = address.url.get_backend_name()
+    backend = address.url.backend
     if backend == "bigquery":
         raise MedpartdError(
             "For BigQuery, list the `tables` and set MEDPARTD_WAREHOUSE=bigquery: that caps the cost."

@@ -37,9 +37,9 @@ class GenericSession(Session):
 
     @classmethod
     def open(cls, address: Address, limits: Limits) -> Self:
-        backend = address.url.get_backend_name()
+        backend = address.url.backend
         try:
-            engine = sqlalchemy.create_engine(address.url, poolclass=sqlalchemy.NullPool)
+            engine = sqlalchemy.create_engine(address.url.text, poolclass=sqlalchemy.NullPool)
         except (NoSuchModuleError, ImportError) as error:
             package = _PACKAGES.get(backend) or getattr(error, "name", None)
             advice = f"pip install {package}" if package else f"install SQLAlchemy's dialect for {backend}"

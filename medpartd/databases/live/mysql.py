@@ -35,9 +35,10 @@ class MysqlSession(Session):
 
     @classmethod
     def open(cls, address: Address, limits: Limits) -> Self:
+        from sqlalchemy import make_url
         from sqlalchemy.dialects.mysql.pymysql import MySQLDialect_pymysql
 
-        pymysql, url = driver("pymysql", "mysql"), address.url
+        pymysql, url = driver("pymysql", "mysql"), make_url(address.url.text)
         if not url.database:
             raise MedpartdError("The URL must end in the name of a database, as in mysql://user@host/shop.")
         options = {"connect_timeout": CONNECT_SECONDS, **MySQLDialect_pymysql().create_connect_args(url)[1]}

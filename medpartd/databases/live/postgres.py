@@ -1,20 +1,23 @@
 """PostgreSQL."""
 
-import re
+from __future__ import annotations
+
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from decimal import Decimal
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from math import ceil, inf
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from medpartd.databases.live.address import Address
 from medpartd.databases.live.catalog import Catalog, CatalogBuilder
-from medpartd.databases.live.rows import Rows, capped
+from medpartd.databases.live.rows import Rows
 from medpartd.databases.live.session import CONNECT_SECONDS, Limits, Session, driver, first_line, unavailable
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import LimitExceeded, QueryError, Untranslatable
+
+if TYPE_CHECKING:
+    from medpartd.databases.live.postgres_pipeline import Pipeline
 
 # SQLSTATE classes that say nothing of the query: connection, transaction, rights, resources, shutdown, disk.
 _OUTAGES = ("08", "28", "3D", "40", "42501", "53", "55", "57", "58", "72", "F0", "HV", "XX001", "XX002")
@@ -58,6 +61,8 @@ class PostgresSession(Session):
     @classmethod
     def open(cls, address: Address, limits: Limits) -> Self:
         psycopg, url = driver("psycopg", "postgres"), address.url
+        if not psycopg.capabilities.has_pipeline():
+            raise MedpartdError("This database needs libpq 14 or later: pip install 'medpartd[postgres]'")
         options = {
             "connect_timeout": CONNECT_SECONDS,
             "application_name": "medpartd",
@@ -66,8 +71,12 @@ class PostgresSession(Session):
             "keepalives_interval": 5,
             "keepalives_count": 3,
             "tcp_user_timeout": 30_000,
-            **url.translate_connect_args(username="user", database="dbname"),
-            **url.query,
+            "host": url.host,
+            "port": url.port,
+            "user": url.user,
+            "password": url.password,
+            "dbname": url.database,
+            **url.options,
         }
         try:
             connection = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
@@ -106,26 +115,47 @@ class PostgresSession(Session):
             self._undo("ROLLBACK")
 
     def _check_syntax(self, sql: str) -> None:
-        with self.explained(), self._read_only():
+        with self.explained(), self._transaction():
             # In binary, the server takes only one statement.
             self.connection.execute(f"EXPLAIN {sql}", binary=True)
 
-    @contextmanager
-    def _read_only(self) -> Iterator[None]:
+    def _begin_and_end(self) -> tuple[list[str], list[str]]:
         """Every setting is rolled back, so neither a caller nor a pooler's next client meets one."""
         status = getattr(getattr(self.connection, "info", None), "transaction_status", 0)
         is_idle = getattr(self.connection, "autocommit", False) is True and not status
         milliseconds = ceil((self.limits.seconds or 0) * 1000)
         self._deadline = time.monotonic() + (self.limits.seconds or inf)
-        self.ask(
-            f"""{"BEGIN" if is_idle else "SAVEPOINT medpartd"}; SET LOCAL transaction_read_only = on;
-            SET LOCAL statement_timeout = {milliseconds}; SET LOCAL lock_timeout = {ceil(milliseconds / 2)};
-            SET LOCAL standard_conforming_strings = on"""
-        )
+        settings = [
+            "SET LOCAL transaction_read_only = on",
+            f"SET LOCAL statement_timeout = {milliseconds}",
+            f"SET LOCAL lock_timeout = {ceil(milliseconds / 2)}",
+            "SET LOCAL standard_conforming_strings = on",
+        ]
+        if is_idle:
+            return ["BEGIN", *settings], ["ROLLBACK"]
+        return ["SAVEPOINT medpartd", *settings], ["ROLLBACK TO medpartd", "RELEASE medpartd"]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        begin, end = map("; ".join, self._begin_and_end())
+        self.ask(begin)
         try:
             yield
         finally:
-            self._undo("ROLLBACK" if is_idle else "ROLLBACK TO medpartd; RELEASE medpartd")
+            self._undo(end)
+
+    @cached_property
+    def _pipeline(self) -> Pipeline | None:
+        """None for a caller's psycopg2 or pg8000, and for a psycopg that cannot begin one."""
+        pgconn = getattr(self.connection, "pgconn", None)
+        if (
+            not (pgconn and driver("psycopg", "postgres").capabilities.has_pipeline())
+            or pgconn.pipeline_status
+        ):
+            return None
+        from medpartd.databases.live.postgres_pipeline import Pipeline
+
+        return Pipeline(self.connection)
 
     def _servers_seconds(self) -> float:
         return float(
@@ -135,18 +165,14 @@ class PostgresSession(Session):
     def _fetch(self, sql: str) -> Rows:
         # In parentheses only a query is valid, so no COPY, SET or COMMIT can run.
         query = f"({sql}\n)"
-        with closing(self._new_cursor()) as cursor:
-            if not hasattr(cursor, "stream"):  # a caller's psycopg2 or pg8000
+        if not (pipeline := self._pipeline):
+            with self._transaction():
                 return Rows(*super()._fetch(query))
-            for name, loader in _loaders().items():
-                cursor.adapters.register_loader(name, loader)
-            size = 500 if driver("psycopg", "postgres").capabilities.has_stream_chunked() else 1
-            with closing(cursor.stream(query, size=size)) as stream:
-                cells = capped(stream, self.limits.memory_bytes)
-            if cells:
-                return Rows([column.name for column in cursor.description], cells)
-        described = self.connection.pgconn.describe_prepared(b"")  # a stream of no rows has no description
-        return Rows([described.fname(at).decode() for at in range(described.nfields)], [])
+        begin, end = self._begin_and_end()
+        try:
+            return pipeline.run(begin, query, end, self.limits.memory_bytes)
+        finally:
+            self.is_broken |= pipeline.is_broken
 
     def _cancel(self) -> None:
         getattr(self.connection, "cancel_safe", self.connection.cancel)()
@@ -166,43 +192,3 @@ class PostgresSession(Session):
         if not code and (hasattr(error, "sqlstate") or isinstance(error, NotImplementedError)):
             return Untranslatable(f"The query ran, but the driver cannot read its result: {message}")
         return unavailable(message) if code.startswith(_OUTAGES) else QueryError(message)
-
-
-@cache
-def _loaders() -> dict[str, Any]:
-    """For the types that psycopg would refuse, or give as text that no other type's value could match."""
-    psycopg = driver("psycopg", "postgres")
-
-    def loader(name: str, convert: Callable[[bytes, Callable[[bytes], Any]], Any]) -> Any:
-        usual = psycopg.adapters.get_loader(psycopg.adapters.types[name].oid, psycopg.pq.Format.TEXT)
-
-        class Loader(psycopg.adapt.Loader):  # type: ignore[misc,name-defined]
-            def __init__(self, oid: int, context: Any = None) -> None:
-                super().__init__(oid, context)
-                self._usual = usual(oid, context).load if usual else bytes.decode
-
-            def load(self, data: Any) -> Any:
-                return convert(bytes(data), self._usual)
-
-        return Loader
-
-    def endless(clock: bytes) -> Callable[[bytes, Any], Any]:
-        ends = {b"infinity": b"9999-12-31" + clock, b"-infinity": b"0001-01-02" + clock}
-        return lambda data, usual: usual(ends.get(data, data))
-
-    conversions = {
-        "date": endless(b""),
-        "timestamp": endless(b" 00:00:00"),
-        "timestamptz": endless(b" 00:00:00+00"),
-        "bpchar": lambda data, usual: usual(data.rstrip(b" ")),
-        "money": lambda data, usual: _amount(usual(data)),
-    }
-    return {name: loader(name, convert) for name, convert in conversions.items()}
-
-
-def _amount(money: str) -> Decimal | str:
-    """In any locale that writes cents. Without them, `1,234` may be either a thousand or a fraction."""
-    if not (found := re.fullmatch(r"\D*(.*[.,]\d\d)\D*", money)):
-        return money
-    cents = Decimal(re.sub(r"\D", "", found[1]))
-    return (-cents if re.search("[-(]", money) else cents).scaleb(-2)

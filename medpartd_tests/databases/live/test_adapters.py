@@ -11,7 +11,7 @@ from medpartd import judge_sql
 from medpartd.databases.cells import json_rows
 from medpartd.databases.live.address import Address
 from medpartd.databases.live.database import LiveDatabase
-from medpartd.databases.live.postgres import _amount
+from medpartd.databases.live.postgres_values import amount
 from medpartd.databases.protocol import DatabaseUnavailable, DeclaredColumn, DeclaredTable, ForeignKey
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import GuardRejection, Untranslatable
@@ -248,9 +248,9 @@ def test_a_bad_address_gets_its_cause_without_the_password(written, message, mon
 
 def test_money_is_a_number_in_any_locale_with_cents():
     for text in ("$1,234.50", "1.234,50 €", "1\u202f234,50 kr.", "CHF 1'234.50"):
-        assert (_amount(text), _amount(f"-{text}")) == (Decimal("1234.50"), Decimal("-1234.50"))
-    assert _amount("($0.05)") == Decimal("-0.05")
-    assert _amount("¥1,234") == "¥1,234"
+        assert (amount(text), amount(f"-{text}")) == (Decimal("1234.50"), Decimal("-1234.50"))
+    assert amount("($0.05)") == Decimal("-0.05")
+    assert amount("¥1,234") == "¥1,234"
 
 
 @on("postgres")
@@ -258,8 +258,6 @@ def test_a_day_cut_on_a_server_outside_utc_is_that_date(store):
     import psycopg
 
     day = "SELECT date_trunc('day', day::timestamptz){} FROM orders"
-    with psycopg.connect(
-        **Address(store.url, Path.cwd()).url.translate_connect_args(username="user", database="dbname")
-    ) as connection:
+    with psycopg.connect(Address(store.url, Path.cwd()).url.text) as connection:
         connection.execute("SET timezone = 'Europe/Berlin'")
         assert judge_sql(day.format("::date"), day.format(""), connection, dialect="postgres").substantive
