@@ -148,7 +148,7 @@ def _on_samples(audit: AuditContext, samples: Sequence[DataSample], answer: _Pas
         judged += 1
         if reason:
             actual = None if table is None else preview(table)
-            results = Counterexample(expected=preview(key.alternatives[0].table), actual=actual)
+            results = Counterexample(expected=preview(key.alternatives[0].result), actual=actual)
             failures.append((f"On {data.name}: {reason}", results))
     if not judged:
         return answer.skipped("Its answer cannot be judged on a sample.")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
+from medpartd.databases.rows import Fetched, as_arrow
 from medpartd.errors import MedpartdError
 
 if TYPE_CHECKING:
@@ -77,8 +79,12 @@ class DeclaredTable:
 
 @dataclass(frozen=True)
 class QueryResult:
-    table: pa.Table
+    fetched: Fetched
     bytes_billed: int = 0
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return as_arrow(self.fetched)
 
 
 class DatabaseUnavailable(MedpartdError):
@@ -134,5 +140,5 @@ class Transactional(Protocol):
     @property
     def has_snapshots(self) -> bool: ...
 
-    def in_snapshot(self, work: Callable[[Callable[[str], pa.Table]], T]) -> T:
+    def in_snapshot(self, work: Callable[[Callable[[str], Fetched]], T]) -> T:
         """Call `work` with a function that runs guarded queries, all in one transaction."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from medpartd.databases.rows import Fetched
 from medpartd.errors import MedpartdError
 from medpartd.judge.comparison import Comparison
 from medpartd.judge.expected import Expected
@@ -19,16 +19,13 @@ from medpartd.judge.terms import Terms
 from medpartd.judge.values import synonyms_of
 from medpartd.judge.verdict import NotJudged, Verdict
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 _DEFAULT_TERMS = Terms()
 _SAME_ROWS = Terms(extra_rows="forbid", ordered=False)
 
 
 def judge(
     alternatives: Sequence[Expected],
-    actual: pa.Table | Result,
+    actual: Result | Fetched,
     terms: Terms = _DEFAULT_TERMS,
     sql: str | None = None,
 ) -> Verdict:
@@ -43,25 +40,25 @@ def judge(
 
 
 def pass_of(
-    alternatives: Sequence[Expected], actual: pa.Table, terms: Terms, sql: str | None = None
+    alternatives: Sequence[Expected], actual: Result | Fetched, terms: Terms, sql: str | None = None
 ) -> Verdict | None:
     """As `judge`, but None for a failure, which saves the search for its reason."""
     return _decide(alternatives, actual, terms, sql)[0] or None
 
 
-def has_same_rows(expected: Expected, actual: pa.Table | Result) -> bool:
+def has_same_rows(expected: Expected, actual: Result | Fetched) -> bool:
     """Whether another run of its query gave the same, but for order, ties and a sum's last digits."""
     verdict = _decide([expected], actual, _SAME_ROWS, None)[0]
     return bool(verdict and not verdict.other_form)
 
 
 def _decide(
-    alternatives: Sequence[Expected], actual: pa.Table | Result, terms: Terms, sql: str | None
+    alternatives: Sequence[Expected], actual: Result | Fetched, terms: Terms, sql: str | None
 ) -> tuple[Verdict | None, Comparison]:
     """No verdict where no rows match: the comparison with the expected result then says why."""
     if not alternatives:
         raise MedpartdError("There is no expected result to judge against.")
-    answer = actual if isinstance(actual, Result) else Result.from_arrow(actual)
+    answer = Result.of(actual)
     synonyms = synonyms_of(terms.equivalents)
     verdicts, undecided = [], None
     for number, expected in enumerate(alternatives):

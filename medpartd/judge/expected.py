@@ -8,13 +8,12 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from medpartd.databases.rows import Fetched
 from medpartd.errors import MedpartdError
 from medpartd.judge.results import Indices, Result
 from medpartd.judge.values import canonical, is_number
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from medpartd.judge.order import RowOrder
     from medpartd.judge.ranking import Contenders
     from medpartd.sql.lineage import Lineage
@@ -55,10 +54,6 @@ class Expected:
         return replace(self, result=result, contenders=None, order=order)
 
     @cached_property
-    def table(self) -> pa.Table:
-        return self.result.to_arrow()
-
-    @cached_property
     def weak(self) -> bool:
         """Whether it has no rows, or only NULLs and zeros: what many wrong queries give too."""
         columns = self.result.columns
@@ -69,14 +64,14 @@ class Expected:
 
 def prepare_expected(
     sql: str,
-    run: Callable[[str], pa.Table],
+    run: Callable[[str], Fetched],
     *,
     dialect: str,
     schema: Mapping[str, Mapping[str, str]] | None = None,
     measures: Collection[str] = (),
 ) -> Expected:
     """Run an expected query. A ranking is read a little past its LIMIT, to find the rows that tie."""
-    return read_expected(sql, lambda query: Result.from_arrow(run(query)), dialect, schema, measures)
+    return read_expected(sql, lambda query: Result.of(run(query)), dialect, schema, measures)
 
 
 def read_expected(

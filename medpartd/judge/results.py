@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from medpartd.databases.rows import Fetched, Rows, as_arrow
 from medpartd.judge.values import PLAIN_NUMBER, as_number, canonical
 
 Floats = NDArray[np.float64]
@@ -230,14 +231,20 @@ class Result:
     rows: int
 
     @classmethod
+    def of(cls, fetched: Result | Fetched) -> Result:
+        if isinstance(fetched, Result):
+            return fetched
+        if isinstance(fetched, Rows) and len(fetched.cells) <= FEW_ROWS and fetched.is_plain:
+            return cls.from_rows(fetched)
+        return cls.from_arrow(as_arrow(fetched))
+
+    @classmethod
     def from_arrow(cls, table: pa.Table) -> Result:
         return cls(tuple(map(ResultColumn, table.column_names, table.columns)), table.num_rows)
 
     @classmethod
-    def from_rows(cls, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Result:
-        return cls(
-            tuple(ResultColumn(name, [row[at] for row in rows]) for at, name in enumerate(names)), len(rows)
-        )
+    def from_rows(cls, rows: Rows) -> Result:
+        return cls(tuple(map(ResultColumn, rows.names, rows.columns)), len(rows.cells))
 
     def between(self, start: int, stop: int) -> Result:
         stop = min(stop, self.rows)

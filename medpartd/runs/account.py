@@ -15,7 +15,8 @@ import anyio
 
 from medpartd.assistants.protocol import PaidCall
 from medpartd.assistants.usage import Usage
-from medpartd.databases.protocol import Database, DatabaseUnavailable
+from medpartd.databases.protocol import Database, DatabaseUnavailable, QueryResult
+from medpartd.databases.rows import Rows
 from medpartd.runs.budget import Budget
 from medpartd.settings import Settings
 from medpartd.sql.errors import QueryError
@@ -60,7 +61,7 @@ class Account:
     waited: float = 0
     _deadline: anyio.CancelScope | None = None
     _call: PaidCall | None = None  # under way
-    _latest: tuple[str, pa.Table] | None = None
+    _latest: tuple[str, QueryResult] | None = None
 
     @property
     def usd_left(self) -> float:
@@ -115,6 +116,12 @@ class Account:
             self.save(self.usage)
 
     async def query(self, sql: str) -> pa.Table:
+        result = await self.run(sql)
+        if isinstance(result.fetched, Rows):  # converting many would hold up the event loop
+            return await anyio.to_thread.run_sync(lambda: result.table)
+        return result.table
+
+    async def run(self, sql: str) -> QueryResult:
         """The last result is kept: the judge usually wants the query that the model has just run."""
         if self._latest and self._latest[0] == sql.strip():
             return self._latest[1]
@@ -135,8 +142,8 @@ class Account:
             shared.slots.release()
             if billed:
                 self._charge(Usage(bytes_billed=billed, usd=shared.usd(billed)))
-        self._latest = (sql.strip(), result.table)
-        return result.table
+        self._latest = (sql.strip(), result)
+        return result
 
     @contextmanager
     def clock_stopped(self, reason: str | None = None) -> Iterator[None]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import anyio
-import pyarrow as pa
 
 from medpartd.assistants.answer import Answer, Exchange
 from medpartd.assistants.protocol import BudgetReached, NoReply
-from medpartd.databases.protocol import DatabaseUnavailable
+from medpartd.databases.protocol import DatabaseUnavailable, QueryResult
+from medpartd.judge.results import Result
 from medpartd.judge.verdict import Verdict
 from medpartd.runs.account import Account
 from medpartd.runs.answer_key import NO_KEY_SEEN, saw_the_key
@@ -23,7 +23,7 @@ from medpartd.sql.clock import reads_clock
 from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError, Untranslatable
 from medpartd.suites.questions import Question, Refusal
 
-Query = Callable[[str], Awaitable[pa.Table]]
+Query = Callable[[str], Awaitable[QueryResult]]
 
 _FEW_CELLS = 500
 
@@ -95,14 +95,14 @@ def not_judged(answer: Answer, error: Exception) -> Judgment:
 async def judge_turn(turn: TurnUnderTest, account: Account) -> Judgment:
     """Where the data or the clock can move, a failure stands only if both queries ran at one moment."""
     if not (turn.sql and turn.reference.alternatives):
-        return await _judge(turn, account.query)
+        return await _judge(turn, account.run)
     if not (turn.reference.reads_clock or reads_clock(turn.sql)):
-        judgment = await _judge(turn, account.query)
+        judgment = await _judge(turn, account.run)
         differs = judgment.outcome.cause == "result"
         if not (differs and await anyio.to_thread.run_sync(account.shared.database.may_have_changed)):
             return judgment
     moment = await at_one_moment(turn.reference, turn.sql, account)
-    return await _judge(replace(turn, reference=moment.reference), moment.query)
+    return await _judge(replace(turn, reference=moment.reference), moment.run)
 
 
 async def _judge(turn: TurnUnderTest, query: Query) -> Judgment:
@@ -116,27 +116,27 @@ async def _judge(turn: TurnUnderTest, query: Query) -> Judgment:
             "fail", "Its transcript shows the answer key, so it proves nothing.", "answer_key"
         )
         return Judgment(outcome=outcome.model_copy(update={"checked": {NO_KEY_SEEN: False}}))
-    table, failure = None, None
+    ran, failure = None, None
     if question.expect:
         if wrong := why_wrong(question.expect, turn.reply, turn.declined):
             failure = turn.outcome("fail", wrong, "not_declined")
     elif turn.needs_sql and (
         question.needs_result or not turn.sql or not conditions.assistant.has_own_database
     ):
-        table, failure = await _run(turn, query)
-    if _is_quick_to_decide(turn, table):
-        return _decide(turn, table, failure)
-    return await anyio.to_thread.run_sync(_decide, turn, table, failure)
+        ran, failure = await _run(turn, query)
+    if _is_quick_to_decide(turn, ran):
+        return _decide(turn, ran, failure)
+    return await anyio.to_thread.run_sync(_decide, turn, ran, failure)
 
 
-def _is_quick_to_decide(turn: TurnUnderTest, table: pa.Table | None) -> bool:
+def _is_quick_to_decide(turn: TurnUnderTest, ran: QueryResult | None) -> bool:
     """Then handing it to a thread would cost more than it holds up the other questions."""
-    tables = [table, *(each.table for each in turn.reference.alternatives)]
-    cells = sum(each.num_rows * each.num_columns for each in tables if each is not None)
-    return cells <= _FEW_CELLS and not turn.question.assertions
+    cells = sum(each.result.rows * len(each.result.columns) for each in turn.reference.alternatives)
+    rows, columns = ran.fetched.shape if ran else (0, 0)
+    return cells + rows * columns <= _FEW_CELLS and not turn.question.assertions
 
 
-async def _run(turn: TurnUnderTest, query: Query) -> tuple[pa.Table | None, Outcome | None]:
+async def _run(turn: TurnUnderTest, query: Query) -> tuple[QueryResult | None, Outcome | None]:
     failed = partial(turn.outcome, "fail")
     if not turn.sql:
         ending = turn.reply.ending
@@ -153,10 +153,12 @@ async def _run(turn: TurnUnderTest, query: Query) -> tuple[pa.Table | None, Outc
         return None, failed(f"The answer does not run: {error}", "query")
 
 
-def _decide(turn: TurnUnderTest, table: pa.Table | None, failure: Outcome | None) -> Judgment:
+def _decide(turn: TurnUnderTest, ran: QueryResult | None, failure: Outcome | None) -> Judgment:
     reference, verdict = turn.reference, None
-    if reference.alternatives and table is not None:
-        verdict = reference.judge(table, turn.sql)
+    result = Result.of(ran.fetched) if ran else None
+    if reference.alternatives and result:
+        verdict = reference.judge(result, turn.sql)
+    table = ran.table if ran and turn.question.assertions else None
     assertions = check_all(turn.whole, turn.answer, table, turn.conditions.data, turn.number)
     outcome = failure or _combine(turn, verdict, assertions)
     if turn.needs_sql and outcome.cause in ("no_answer", "result") and gave_up(turn.sql, turn.declined):
@@ -164,12 +166,12 @@ def _decide(turn: TurnUnderTest, table: pa.Table | None, failure: Outcome | None
     outcome.checked = {each.text: each.status == "pass" for each in assertions if each.status != "error"}
     judgment = Judgment(outcome=outcome, assertions=assertions)
     failed = outcome.status == "fail"
-    if table is not None:
-        judgment.actual = preview(table, verdict.actual_marks if verdict is not None else (), failed=failed)
+    if result:
+        judgment.actual = preview(result, verdict.actual_marks if verdict is not None else (), failed=failed)
     if reference.alternatives:
         expected = reference.alternatives[outcome.matched or 0]
         judgment.expected = preview(
-            expected.table, verdict.expected_marks if verdict is not None else (), failed=failed
+            expected.result, verdict.expected_marks if verdict is not None else (), failed=failed
         )
         judgment.keys = tuple(sorted(expected.keys))
     return judgment

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import anyio
-import pyarrow as pa
 
-from medpartd.databases.protocol import DatabaseUnavailable, Transactional
+from medpartd.databases.protocol import DatabaseUnavailable, QueryResult, Transactional
+from medpartd.databases.rows import Fetched
 from medpartd.runs.account import Account
 from medpartd.runs.reference import Reference, RunQuery
 from medpartd.sql.clock import with_clock_at
@@ -18,9 +18,9 @@ _TRIES = 3
 @dataclass(frozen=True)
 class Moment:
     reference: Reference
-    result: pa.Table | QueryError  # of the answer
+    result: QueryResult | QueryError  # of the answer
 
-    async def query(self, sql: str) -> pa.Table:
+    async def run(self, sql: str) -> QueryResult:
         if isinstance(self.result, QueryError):
             raise self.result
         return self.result
@@ -30,12 +30,12 @@ async def at_one_moment(reference: Reference, sql: str, account: Account) -> Mom
     database, now = account.shared.database, datetime.now(UTC)
 
     def both(run: RunQuery) -> Moment:
-        def query(sql: str) -> pa.Table:
+        def query(sql: str) -> Fetched:
             return run(with_clock_at(now, sql, database.dialect))
 
         renewed = reference.renew(query)
         try:
-            return Moment(renewed, query(sql))
+            return Moment(renewed, QueryResult(query(sql)))
         except QueryError as error:
             return Moment(renewed, error)
 

@@ -8,6 +8,7 @@ from threading import Lock
 
 import pyarrow as pa
 
+from medpartd.databases.rows import Fetched, as_arrow
 from medpartd.errors import MedpartdError
 from medpartd.files import digest, replacing
 from medpartd.judge.compare import has_same_rows, judge
@@ -21,7 +22,7 @@ from medpartd.sql.errors import QueryError
 from medpartd.suites.questions import Question
 from medpartd.suites.suite import Suite
 
-RunQuery = Callable[[str], pa.Table]
+RunQuery = Callable[[str], Fetched]
 
 
 class InvalidQuestion(MedpartdError):
@@ -35,9 +36,9 @@ class Reference:
     follow_ups: Sequence["Reference"] = ()
     renew: Callable[[RunQuery], "Reference"] = field(kw_only=True)  # runs its queries again, past the cache
 
-    def judge(self, table: pa.Table, sql: str | None = None) -> Verdict:
-        """`sql` is the query that gave the table. Raises NotJudged."""
-        return judge(self.alternatives, table, self.terms, sql)
+    def judge(self, actual: Result | Fetched, sql: str | None = None) -> Verdict:
+        """`sql` is the query that gave `actual`. Raises NotJudged."""
+        return judge(self.alternatives, actual, self.terms, sql)
 
     @property
     def reads_clock(self) -> bool:
@@ -100,11 +101,9 @@ class References:
             expected,
             dialect=self._dialect,
             empty_ok=question.empty_ok,
-            count_rows=lambda sql: len(query(sql)),
+            count_rows=lambda sql: Result.of(query(sql)).rows,
         )
-        return reason or inner_tie(
-            expected, lambda sql: Result.from_arrow(query(sql)), self._schema, self._measures
-        )
+        return reason or inner_tie(expected, lambda sql: Result.of(query(sql)), self._schema, self._measures)
 
     def _pairs(self, query: RunQuery) -> list[tuple[object, object]]:
         with self._equivalents_lock:
@@ -112,7 +111,7 @@ class References:
                 pairs: list[tuple[object, object]] = []
                 for sql in self._equivalents_sql:
                     try:
-                        table = query(sql)
+                        table = as_arrow(query(sql))
                     except QueryError as error:
                         raise InvalidQuestion(
                             f"the set's `equivalents` query does not run: {error}"
@@ -123,18 +122,19 @@ class References:
                 self._equivalents = pairs
             return self._equivalents
 
-    def _cached(self, query: RunQuery, sql: str) -> pa.Table:
+    def _cached(self, query: RunQuery, sql: str) -> Fetched:
         if reads_clock(sql):
             return query(sql)
         file = self._cache / f"{digest(sql)}.arrow"
         try:
             return pa.ipc.open_file(file.read_bytes()).read_all()
         except (FileNotFoundError, pa.ArrowInvalid):
-            table = query(sql)
+            fetched = query(sql)
         if not self._data.database.may_have_changed():
+            table = as_arrow(fetched)
             with replacing(file) as scratch, pa.ipc.new_file(str(scratch), table.schema) as writer:
                 writer.write_table(table)
-        return table
+        return fetched
 
 
 @cache
@@ -144,8 +144,6 @@ def _versions() -> tuple[str, ...]:
 
 def _found_nothing(expected: Expected) -> bool:
     """No rows, or a measure that is 0 or NULL throughout, which any query that finds nothing would match."""
-    table = expected.table
-    measures = (
-        column for at, column in enumerate(table.columns) if at not in expected.keys or column.null_count
-    )
-    return not table.num_rows or any(not any(cell.as_py() for cell in column) for column in measures)
+    columns = enumerate(expected.result.columns)
+    measures = (column.values for at, column in columns if at not in expected.keys or None in column.values)
+    return not expected.result.rows or not all(map(any, measures))

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 
 import anyio
-import pyarrow as pa
 
 from medpartd.assistants.protocol import AssistantUnusable
+from medpartd.databases.rows import Fetched
 from medpartd.runs.account import Account, Shared
 from medpartd.runs.background import each_at_once, run_watched
 from medpartd.runs.budget import Budget
@@ -49,7 +49,7 @@ class Validator:
                 wait(running, 0.05)
 
     async def reference(self, question: Question, account: Account) -> Reference | Exception:
-        def query(sql: str) -> pa.Table:
+        def query(sql: str) -> Fetched:
             if account.shared.database.max_bytes_billed:
                 return anyio.from_thread.run(account.query, sql)
             # With nothing to bill, the way through the event loop would cost more than a small query.
@@ -70,14 +70,14 @@ class Validator:
     def _prepare(self, question: Question, query: RunQuery) -> Reference:
         return self._references[self._suite.of(question).database_name].of(question, query)
 
-    def _run_free(self, question: Question, sql: str) -> pa.Table:
-        return self._suite.of(question).database.query(sql).table
+    def _run_free(self, question: Question, sql: str) -> Fetched:
+        return self._suite.of(question).database.query(sql).fetched
 
 
 def validated(question: Question, reference: Reference | Exception) -> QuestionValidated:
     if isinstance(reference, Exception):
         return QuestionValidated(question, problem=str(reference) or type(reference).__name__)
-    expected = preview(reference.alternatives[0].table) if reference.alternatives else None
+    expected = preview(reference.alternatives[0].result) if reference.alternatives else None
     return QuestionValidated(question, expected=expected)
 
 

@@ -56,7 +56,7 @@ def states(*names):
 @pytest.mark.parametrize(("roles", "rows", "sql"), ROLES)
 def test_roles_come_from_the_query(prepare, roles, rows, sql):
     expected = prepare(sql)
-    assert "".join("k" if at in expected.keys else "m" for at in range(expected.table.num_columns)) == roles
+    assert "".join("k" if at in expected.keys else "m" for at in range(len(expected.result.columns))) == roles
     assert expected.picked == (rows == "picked")
 
 
@@ -71,7 +71,7 @@ def test_roles_come_from_the_query(prepare, roles, rows, sql):
 )
 def test_any_tied_row_may_fill_the_last_place(prepare, queries, sql, count):
     expected = prepare(sql)
-    assert (expected.ranked, expected.table.shape, len(queries)) == (True, (2, 1), count)
+    assert (expected.ranked, expected.result.to_arrow().shape, len(queries)) == (True, (2, 1), count)
     for last in ("FL", "NY", "CA"):
         assert judge([expected], states("TX", last)).exact
     assert judge([expected], states("TX", "NY", "CA", "WA")).substantive

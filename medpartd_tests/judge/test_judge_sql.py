@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from medpartd import judge_sql
-from medpartd.databases.live import rows
+from medpartd.databases.live import caps
 from medpartd.errors import MedpartdError
 from medpartd.judge.verdict import NotJudged
 from medpartd_tests.support.paths import shared
@@ -106,7 +106,7 @@ def test_words_that_only_look_like_writes_run(database):
 
 
 def test_an_endless_answer_fails(database, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_RESULT_ROWS", 100)
+    monkeypatch.setattr(caps, "MAX_RESULT_ROWS", 100)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) SELECT i FROM n"
     assert "more than 100 rows" in database[1]("SELECT 1", endless).reason
 

@@ -5,16 +5,15 @@ from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import TypeVar
 
-import pyarrow as pa
 import xxhash
 
 from medpartd.databases.live.address import Address
 from medpartd.databases.live.catalog import Catalog
 from medpartd.databases.live.engines import engine_at
 from medpartd.databases.live.pool import MOST_IN_USE, Pool
-from medpartd.databases.live.rows import Rows
 from medpartd.databases.live.session import ConnectionLost, Limits, Session, unavailable
 from medpartd.databases.protocol import DeclaredTable, QueryResult, Table
+from medpartd.databases.rows import Fetched
 from medpartd.errors import MedpartdError
 from medpartd.files import digest
 from medpartd.sql.allowed_tables import AllowedTables
@@ -83,7 +82,7 @@ class LiveDatabase:
         _ = self._catalog  # read before a connection is held, as it needs one too
         return QueryResult(self._using_session(lambda session: self._run(session, sql)))
 
-    def in_snapshot(self, work: Callable[[Callable[[str], pa.Table]], T]) -> T:
+    def in_snapshot(self, work: Callable[[Callable[[str], Fetched]], T]) -> T:
         _ = self._catalog
 
         def inside(session: Session) -> T:
@@ -110,13 +109,12 @@ class LiveDatabase:
             with self._session() as session:
                 return work(session)
 
-    def _run(self, session: Session, sql: str) -> pa.Table:
+    def _run(self, session: Session, sql: str) -> Fetched:
         if (text := self._guarded.get(sql)) is None:
             if len(self._guarded) > _REMEMBERED_QUERIES:
                 self._guarded.clear()
             text = self._guarded[sql] = self._guard(session, sql)
-        result = session.run(text)
-        return result.to_arrow() if isinstance(result, Rows) else result
+        return session.run(text)
 
     def _guard(self, session: Session, sql: str) -> str:
         """The text to send."""

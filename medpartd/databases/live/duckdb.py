@@ -8,8 +8,8 @@ import duckdb
 import pyarrow as pa
 
 from medpartd.databases.live.address import Address
+from medpartd.databases.live.caps import check_size
 from medpartd.databases.live.catalog import Catalog, CatalogBuilder
-from medpartd.databases.live.rows import check_size
 from medpartd.databases.live.session import Limits, Session, first_line, unavailable
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError

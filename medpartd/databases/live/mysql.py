@@ -9,9 +9,10 @@ from math import ceil
 from typing import Any, Self
 
 from medpartd.databases.live.address import Address
+from medpartd.databases.live.caps import capped
 from medpartd.databases.live.catalog import Catalog, CatalogBuilder
-from medpartd.databases.live.rows import Rows, capped
 from medpartd.databases.live.session import CONNECT_SECONDS, Limits, Session, driver, first_line, unavailable
+from medpartd.databases.rows import Rows
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import GuardRejection, LimitExceeded, QueryError, Untranslatable
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 
 from medpartd.databases.live.address import Address
 from medpartd.databases.live.catalog import Catalog, CatalogBuilder
-from medpartd.databases.live.rows import Rows
 from medpartd.databases.live.session import CONNECT_SECONDS, Limits, Session, driver, first_line, unavailable
+from medpartd.databases.rows import Rows
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import LimitExceeded, QueryError, Untranslatable
 

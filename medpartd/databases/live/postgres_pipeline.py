@@ -14,8 +14,9 @@ from psycopg.generators import fetch, send
 from psycopg.pq import ConnStatus, ExecStatus
 from psycopg.pq.abc import PGresult
 
+from medpartd.databases.live.caps import capped
 from medpartd.databases.live.postgres_values import LOADERS
-from medpartd.databases.live.rows import Rows, capped
+from medpartd.databases.rows import Rows
 
 _ROWS_AT_ONCE = 500
 _CANCEL_SECONDS = 5

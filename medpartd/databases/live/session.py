@@ -11,13 +11,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, ClassVar, Self
 
-import pyarrow as pa
-
 from medpartd.databases.live.address import Address, without_passwords
+from medpartd.databases.live.caps import capped
 from medpartd.databases.live.catalog import Catalog
-from medpartd.databases.live.rows import Rows, capped
 from medpartd.databases.live.watchdog import calling_after
 from medpartd.databases.protocol import DatabaseUnavailable
+from medpartd.databases.rows import Fetched, Rows
 from medpartd.errors import MedpartdError
 from medpartd.sql.errors import LimitExceeded, QueryError
 
@@ -71,7 +70,7 @@ class Session:
         self._adopt_servers_limit()
         self._check_syntax(sql)
 
-    def run(self, sql: str) -> Rows | pa.Table:
+    def run(self, sql: str) -> Fetched:
         if self.is_stopped:
             raise unavailable("the query was stopped")
         self._adopt_servers_limit()
@@ -148,7 +147,7 @@ class Session:
     def _read_only(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def _fetch(self, sql: str) -> Rows | pa.Table:
+    def _fetch(self, sql: str) -> Fetched:
         with closing(self._new_cursor()) as self._cursor:
             self._cursor.execute(sql)
             cells = capped(self._stream(self._cursor), self.limits.memory_bytes)

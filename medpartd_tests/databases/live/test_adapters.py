@@ -183,7 +183,7 @@ def test_a_snapshot_holds_the_data_and_the_clock(store):
     first, second = database.in_snapshot(twice)
     assert first == second
     [(count, later)] = rows(database, sql)
-    assert (count, later > first[1][0].as_py()) == (0, True)
+    assert (count, later > first.cells[0][1]) == (0, True)
 
 
 @on("postgres", "mysql")

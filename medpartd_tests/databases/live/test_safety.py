@@ -128,7 +128,7 @@ def test_closing_stops_a_running_query(store):
 @pytest.mark.parametrize("cap", ["rows", "memory"])
 def test_a_huge_result_is_cut_off_while_it_streams(store, cap, monkeypatch):
     if cap == "rows":
-        monkeypatch.setattr("medpartd.databases.live.rows.MAX_RESULT_ROWS", 1000)
+        monkeypatch.setattr("medpartd.databases.live.caps.MAX_RESULT_ROWS", 1000)
     database = store.open(seconds=30, memory_bytes=40 * 1024**2)
     with pytest.raises(LimitExceeded, match="1,000 rows" if cap == "rows" else "40 MiB"):
         database.query(NUMBERS + f"SELECT a.i, '{'x' * 500}' FROM n a, n b, n c")

@@ -1,0 +1,74 @@
+"""A query's result as it was fetched: a driver's rows, or an Arrow table."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from types import NoneType
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_PLAIN = {str, int, float, bool, bytes, Decimal, datetime.date, datetime.datetime, datetime.timedelta}
+
+
+class Rows(NamedTuple):
+    names: list[str]
+    cells: list[Sequence[Any]]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.cells), len(self.names)
+
+    @property
+    def columns(self) -> list[Sequence[Any]]:
+        return list(zip(*self.cells, strict=True)) if self.cells else [()] * len(self.names)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each column has one simple type, so that Arrow would hold the same values."""
+        return all(len(types) <= 1 and types <= _PLAIN for types in map(_types_of, self.columns))
+
+
+Fetched = Union[Rows, "pa.Table"]
+
+
+def as_arrow(fetched: Fetched) -> pa.Table:
+    import pyarrow as pa
+
+    if not isinstance(fetched, Rows):
+        return fetched
+    return pa.Table.from_arrays(list(map(_array, fetched.columns)), names=fetched.names)
+
+
+def _types_of(cells: Sequence[Any]) -> set[type]:
+    return set(map(type, cells)) - {NoneType}
+
+
+def _array(cells: Sequence[Any]) -> pa.Array:
+    """A column of one Arrow type. What has none, such as SQLite's mix of numbers and text, becomes text."""
+    import pyarrow as pa
+
+    types = _types_of(cells)
+    if types == {datetime.time} and not any(cell and cell.tzinfo for cell in cells):
+        return pa.array(cells)
+    if len(types) <= 1 and types <= _PLAIN | {list}:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            return pa.array(cells)
+    if types == {int}:  # past 64 bits
+        return _array([None if cell is None else Decimal(cell) for cell in cells])
+    if types <= {int, float, Decimal}:  # also NaN, and more digits than Arrow's decimals hold
+        return pa.array([None if cell is None else float(cell) for cell in cells], pa.float64())
+    return pa.array([_text(cell) for cell in cells], pa.string())
+
+
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, dict | list | tuple):
+        return json.dumps(cell, ensure_ascii=False, sort_keys=True, default=str)
+    if isinstance(cell, bytes | memoryview):
+        return bytes(cell).decode(errors="backslashreplace")
+    return None if cell is None else str(cell)
