@@ -8,7 +8,7 @@ from medpartd.judge.expected import Expected
 from medpartd.judge.extra_rows import is_one_count
 from medpartd.judge.forms import first_copies
 from medpartd.judge.results import Result
-from medpartd.judge.roles import reads_table, relation_of
+from medpartd.judge.roles import query_of, reads_table
 from medpartd.judge.values import canonical
 from medpartd.sql.analysis import Analysis, analyse
 
@@ -17,7 +17,7 @@ _SMALL_COUNT = 100  # a column of other counts often holds one by chance
 
 def why_typed_in(expected: Expected, sql: str) -> str | None:
     """SQL that only the engine can read gets the benefit of the doubt."""
-    if not expected.reads_table or not (query := relation_of(sql, expected.dialect)) or reads_table(query):
+    if not expected.reads_table or not (query := query_of(sql, expected.dialect)) or reads_table(query):
         return None
     return "The answer has the expected result, but reads no table: its values were typed in."
 

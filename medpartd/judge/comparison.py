@@ -17,7 +17,7 @@ from medpartd.judge.nearest import nearest_rows, unpaired_rows
 from medpartd.judge.order_words import AskedOrder, asked_order, asks_for_tie_breaks
 from medpartd.judge.pairs import ColumnChoice
 from medpartd.judge.reasons import describe_row, explain, name_of
-from medpartd.judge.results import ABSENT, Result, ResultColumn
+from medpartd.judge.results import ABSENT, FEW_ROWS, Result, ResultColumn
 from medpartd.judge.terms import Terms
 from medpartd.judge.values import Synonyms, show
 from medpartd.judge.verdict import MAX_MARKS, Mark, NotJudged, Verdict
@@ -46,7 +46,7 @@ class Comparison:
         """None if the answer lacks the expected rows. `number` is 0, or that of an accepted alternative."""
         if self._forbidden or not self._has_room:
             return None
-        if self._rows == 0 or self._width == 0:
+        if self._rows == 0 or self._width == 0 or self._is_identical():
             return self._passed(number, {at: at for at in range(self._width)})
         verdict = undecided = None
         for leniency in self._matcher.leniencies():
@@ -67,6 +67,16 @@ class Comparison:
                 "expected query's LIMIT, and the answer may hold some that were not read."
             )
         return verdict
+
+    def _is_identical(self) -> bool:
+        """Cell for cell, as most right answers are. It spares a small result the search."""
+        expected, actual = self._expected.result, self._actual
+        return (
+            self.same_shape
+            and self._rows <= FEW_ROWS
+            and all(map(ResultColumn.same_as, expected.columns, actual.columns))
+            and all(ours != theirs for ours, theirs in crossed_pairs(expected, actual))
+        )
 
     def _verdict_on(self, match: Match, number: int) -> Verdict:
         """The answer has the expected rows. It can still fail by its labels or its order."""

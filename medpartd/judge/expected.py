@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,8 @@ class Expected:
     result: Result
     keys: tuple[int, ...]  # the positions of all key columns, numeric or not
     ranked: bool = False
-    picked: bool = False  # the query picks its rows by a threshold or rank
+    # Whether the query picks its rows by a threshold or rank. Few answers need that worked out.
+    picks_rows: Callable[[], bool] = lambda: False
     contenders: Contenders | None = None
     summed_keys: tuple[int, ...] = ()  # keys that are sums of floats, whose last digits vary
     order: RowOrder | None = None  # of the contenders, where there are any; None without ORDER BY
@@ -87,14 +88,19 @@ def read_expected(
     from medpartd.judge.roles import is_measure, lineages_of_result, picks_rows, reads_table
     from medpartd.judge.sorting import SortKeys
     from medpartd.sql.parsing import parse
-    from medpartd.sql.relations import Resolver
+    from medpartd.sql.relations import Relation, Resolver
 
     try:
         query = parse(sql, dialect)
     except MedpartdError:
         run(sql)  # the engine's own complaint is the more useful one
         raise
-    relation = Resolver(query, dialect, schema, measures).relation(query)
+
+    def resolved() -> Relation:
+        """Anew for each use, as a relation is filled in lazily and so cannot be shared by threads."""
+        return Resolver(query, dialect, schema, measures).relation(query)
+
+    relation = resolved()
     sort_keys = ranking = None
     if isinstance(query, exp.Query) and query.args.get("order"):
         sort_keys = SortKeys(query, dialect, relation)
@@ -117,7 +123,7 @@ def read_expected(
         result,
         keys,
         ranked=is_ranking(query),
-        picked=picks_rows(relation),
+        picks_rows=cache(lambda: picks_rows(resolved())),
         contenders=contenders,
         summed_keys=tuple(
             at
@@ -129,7 +135,7 @@ def read_expected(
         order=order,
         lineages=lineages,
         dialect=dialect,
-        reads_table=reads_table(relation),
+        reads_table=reads_table(query),
     )
 
 

@@ -27,7 +27,7 @@ def auto_rules(expected: Expected, actual: Result) -> RowRules:
         ids = _id_columns(actual) if is_one_count(expected.result) else ()
         why += ", and an id is no quantity" if ids else ""
         return RowRules(actual.rows, precise=True, barred=ids, why=why)
-    if expected.picked or len(expected.keys) == len(expected.result.columns):
+    if expected.picks_rows() or len(expected.keys) == len(expected.result.columns):
         return RowRules(actual.rows, 0, why="The question asks which rows qualify, so a filter is missing")
     return RowRules(actual.rows, rows, why=f"That is more than the {rows:,} expected")
 

@@ -30,7 +30,7 @@ def unpivoted(pair: Restated) -> Restated | None:
         # Its other numeric columns may be for labels that were not asked for, so they count as extra rows do.
         numeric_keys = sum(key.is_numeric for key in keys if key is not pivot.labelled_by)
         strangers = len(set(numeric).intersection(pivot.plain)) - numeric_keys
-        if strangers > (0 if expected.picked or expected.ranked else len(numeric) / 2):
+        if strangers > (0 if expected.picks_rows() or expected.ranked else len(numeric) / 2):
             return None
         return pair.as_form("columns for rows", answer=pivot.long, in_place=False)
     if pivot := _find(expected.result, measures, answer.columns):

@@ -1,6 +1,5 @@
 """What the expected query says about its result: which columns are measures, and how its rows were chosen."""
 
-from collections.abc import Iterator
 from functools import cache
 
 from sqlglot import exp
@@ -12,7 +11,7 @@ from medpartd.judge.results import ResultColumn
 from medpartd.sql.lineage import Lineage, Role, merged
 from medpartd.sql.parsing import parse
 from medpartd.sql.relations import Relation, Resolver
-from medpartd.sql.trees import has_aggregate
+from medpartd.sql.trees import has_aggregate, visible_ctes
 
 # The table columns that one row stands for. Empty where the rows are a table's own.
 Grain = frozenset[str]
@@ -21,12 +20,20 @@ _INEQUALITIES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _COMPARISONS = (*_INEQUALITIES, exp.EQ, exp.NEQ, exp.In)
 
 
-def relation_of(sql: str, dialect: str) -> Relation | None:
+def query_of(sql: str, dialect: str) -> exp.Expr | None:
     """None for SQL that only the engine can read."""
     try:
         query = parse(sql, dialect)
-        return Resolver(query, dialect).relation(query) if isinstance(query, exp.Query | exp.Values) else None
-    except (MedpartdError, SqlglotError, RecursionError, ValueError):
+    except MedpartdError:
+        return None
+    return query if isinstance(query, exp.Query | exp.Values) else None
+
+
+def relation_of(sql: str, dialect: str) -> Relation | None:
+    query = query_of(sql, dialect)
+    try:
+        return Resolver(query, dialect).relation(query) if query else None
+    except (SqlglotError, RecursionError, ValueError):
         return None
 
 
@@ -88,32 +95,21 @@ def picks_rows(query: Relation) -> bool:
     return bool(grain_and_picks(query)[1])
 
 
-def reads_table(query: Relation) -> bool:
+def reads_table(query: exp.Expr) -> bool:
     """A CTE that nothing reads does not count, nor does a generated series."""
-    seen, waiting = {query}, [query]
+    seen, waiting = set(), [query]
     while waiting:
-        for relation in _read_by(waiting.pop()):
-            node = relation.node
-            if not isinstance(node, exp.Table) or relation.parts:
-                waiting += {relation} - seen
-                seen.add(relation)
-            elif not isinstance(node.this, exp.GenerateSeries) and node.name.lower() != "dual":
+        for node in waiting.pop().walk(prune=lambda node: isinstance(node, exp.With)):
+            if not isinstance(node, exp.Table) or isinstance(node.this, exp.GenerateSeries):
+                continue
+            name, ctes = node.name.lower(), () if node.db else visible_ctes(node)
+            cte = next((each for each in ctes if each.alias.lower() == name), None)
+            if cte is None and name != "dual":
                 return True
+            if cte and id(cte) not in seen:
+                seen.add(id(cte))
+                waiting.append(cte.this)
     return False
-
-
-def _read_by(relation: Relation) -> Iterator[Relation]:
-    """Its subqueries come last, as finding them takes a walk of its clauses."""
-    yield from relation.parts
-    yield from (source.relation for source in relation.sources)
-    inside = (
-        part for clause in relation.node.iter_expressions() for part in clause.walk(prune=_is_query_or_ctes)
-    )
-    yield from (relation.resolver.relation(part) for part in inside if isinstance(part, exp.Query))
-
-
-def _is_query_or_ctes(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Query | exp.With)
 
 
 def _is_threshold(node: exp.Expr, relation: Relation) -> bool:

@@ -15,12 +15,9 @@ def saw_the_key(question: Question, answer: Answer) -> bool:
     """It did if a tool gave it a question file, or an expected query that it had not written itself."""
     if answer.checked.get(NO_KEY_SEEN) is False:
         return True
-    keys = [
-        key
-        for turn in question.turns
-        for sql in turn.queries
-        if len(key := _letters(sql)) >= _SHORTEST_TELLING
-    ]
+    queries = [sql for turn in question.turns for sql in turn.queries]
+    has_transcript = any(exchange.messages for exchange in answer.exchanges)
+    keys = [key for key in map(_letters, queries) if len(key) >= _SHORTEST_TELLING] if has_transcript else []
     written: list[str] = []
     for exchange in answer.exchanges:
         for part in (part for message in exchange.messages for part in message.parts):

@@ -65,20 +65,20 @@ async def each_at_once(
         slots.release()
         ended.set()
 
+    began = time.monotonic(), time.process_time()
     try:
         async with anyio.create_task_group() as group:
             for item in items:
                 await slots.acquire()
                 group.start_soon(one, item, ended := anyio.Event())
                 if when_idle:
-                    await _until_idle_or(ended)
+                    await _until_idle_or(ended, *began)
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
 
 
-async def _until_idle_or(ended: anyio.Event) -> None:
+async def _until_idle_or(ended: anyio.Event, started: float, worked: float) -> None:
     for _ in range(_MOST_GLANCES):
-        started, worked = time.monotonic(), time.process_time()
         with anyio.move_on_after(_GLANCE_SECONDS):
             await ended.wait()
         if ended.is_set() or time.process_time() - worked < _BUSY_SHARE * (time.monotonic() - started):

@@ -123,14 +123,12 @@ class References:
             return self._equivalents
 
     def _cached(self, query: RunQuery, sql: str) -> Fetched:
-        if reads_clock(sql):
-            return query(sql)
         file = self._cache / f"{digest(sql)}.arrow"
         try:
             return pa.ipc.open_file(file.read_bytes()).read_all()
         except (FileNotFoundError, pa.ArrowInvalid):
             fetched = query(sql)
-        if not self._data.database.may_have_changed():
+        if not (self._data.database.may_have_changed() or reads_clock(sql)):
             table = as_arrow(fetched)
             with replacing(file) as scratch, pa.ipc.new_file(str(scratch), table.schema) as writer:
                 writer.write_table(table)

@@ -57,7 +57,7 @@ def states(*names):
 def test_roles_come_from_the_query(prepare, roles, rows, sql):
     expected = prepare(sql)
     assert "".join("k" if at in expected.keys else "m" for at in range(len(expected.result.columns))) == roles
-    assert expected.picked == (rows == "picked")
+    assert expected.picks_rows() == (rows == "picked")
 
 
 @pytest.mark.parametrize(

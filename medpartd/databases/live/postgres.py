@@ -46,7 +46,7 @@ _KEYS = f"""
     FROM pg_constraint WHERE contype IN ('p', 'f') ORDER BY conkey, conname"""
 # Only a volatile function can write. These few are volatile because their value varies.
 _VOLATILE_FUNCTIONS = """
-    SELECT lower(proname) FROM pg_proc GROUP BY 1 HAVING bool_or(provolatile = 'v')
+    SELECT lower(proname) FROM pg_proc WHERE provolatile = 'v'
     EXCEPT SELECT unnest('{random,random_normal,clock_timestamp,timeofday,gen_random_uuid,uuidv4,uuidv7,
         array_shuffle,array_sample,system,bernoulli}'::text[])"""
 _RIGHTS = f"""
