@@ -7,8 +7,6 @@ from pathlib import Path
 
 from medpartd.databases.bigquery import client
 from medpartd.databases.opening import Connect
-from medpartd.partd import pack
-from medpartd.partd.dataset import open_dataset
 from medpartd.project import BUNDLED, DEFAULT_QUESTIONS, Project, StoreKind
 from medpartd.runs.history import History, history_of, latest_history
 from medpartd.suites.data import DataSource, DeclaredData, LiveData, SeveralData
@@ -50,6 +48,9 @@ def _on_its_data(
         first, *others = questions.databases.values()
         files = questions.files if others else first.files.over(questions.files)
         return Suite(project, questions, _live_data(project, questions), files, public=bool(questions.public))
+    from medpartd.partd import pack  # here, as a set on a live database needs none of it
+    from medpartd.partd.dataset import open_dataset
+
     if pack.serves(questions):
         dataset = open_dataset(project, connect, kind=store, declared=questions.tables)
         return pack.partd_suite(project, questions, dataset)
@@ -86,6 +87,8 @@ def open_history(project: Project, questions_file: Path | None = None) -> Histor
     """The runs of the given question set; by default, of the one that was run last."""
     if questions_file:
         return history_of(open_suite(project, questions_file))
+    from medpartd.partd.dataset import open_dataset
+
     # Sets on their own tables, and a teammate's runs from git, are real whatever is loaded here.
     # Reading records needs no credentials, so BigQuery is not asked which kind it holds.
     kind = open_dataset(project).kind if project.settings.warehouse == "duckdb" else "synthetic"

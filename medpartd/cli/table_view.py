@@ -1,9 +1,11 @@
 """Tables for the terminal."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
 from rich import box
 from rich.cells import cell_len
 from rich.table import Table
@@ -11,6 +13,9 @@ from rich.table import Table
 from medpartd.cli.output import Output, plain
 from medpartd.databases.cells import json_rows
 from medpartd.phrases import counted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _SHOWN_ROWS = 50
 _SHOWN_CHARACTERS = 120

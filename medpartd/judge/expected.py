@@ -148,9 +148,8 @@ def invalid_reason(
 ) -> str | None:
     """Why this expected result cannot be trusted to judge answers, or None."""
     from medpartd.judge.stability import why_unstable
-    from medpartd.sql.parsing import parse
 
-    if reason := why_unstable(parse(expected.sql, dialect), dialect, count_rows):
+    if reason := why_unstable(expected.sql, dialect, count_rows):
         return reason
     if empty_ok:
         return None

@@ -17,7 +17,7 @@ from medpartd.judge.ranking import is_ranking
 from medpartd.judge.results import Result
 from medpartd.judge.verdict import NotJudged
 from medpartd.sql.errors import QueryError
-from medpartd.sql.parsing import parse
+from medpartd.sql.parsing import nodes_of
 from medpartd.sql.relations import Relation, Resolver, Schema
 from medpartd.sql.trees import has_aggregate, sql_excerpt
 
@@ -28,8 +28,8 @@ def inner_tie(
     expected: Expected, run: Callable[[str], Result], schema: Schema | None, measures: Collection[str]
 ) -> str | None:
     """The cause, where the result depends on such a tie. None if it does not, or that cannot be shown."""
-    query = parse(expected.sql, expected.dialect)
-    places = list(_tie_places(query))
+    nodes = nodes_of(expected.sql, expected.dialect)
+    query, places = nodes[0], _tie_places(nodes)
     if not places:
         return None
     schema = _with_columns(query, expected.dialect, schema or {}, run)
@@ -57,7 +57,9 @@ def inner_tie(
     )
 
 
-def _tie_places(query: exp.Expr) -> Iterator[exp.Expr]:
+def _tie_places(nodes: Sequence[exp.Expr]) -> list[exp.Expr]:
+    """`nodes` are a whole query's, with its root first."""
+
     def may_hide_a_tie(node: exp.Expr) -> bool:
         if isinstance(node, exp.Window):
             call = node.this.this if isinstance(node.this, exp.IgnoreNulls | exp.RespectNulls) else node.this
@@ -65,10 +67,10 @@ def _tie_places(query: exp.Expr) -> Iterator[exp.Expr]:
                 map(node.args.get, ("order", "partition_by", "alias"))
             )
         if isinstance(node, exp.Select):
-            return _keeps_first_of_each(node) or (node is not query and is_ranking(node))
-        return _picks_by_extreme(node) or bool(_own_order(node))
+            return _keeps_first_of_each(node) or (node is not nodes[0] and is_ranking(node))
+        return isinstance(node, exp.AggFunc) and (_picks_by_extreme(node) or bool(_own_order(node)))
 
-    return filter(may_hide_a_tie, query.find_all(exp.Window, exp.Select, exp.AggFunc))
+    return list(filter(may_hide_a_tie, nodes))
 
 
 def _picks_by_extreme(node: exp.Expr) -> bool:
@@ -122,7 +124,7 @@ class _TieBreaker:
     def sql(self, reversed_at: Collection[int]) -> str:
         query = self._query.copy()
         resolver = Resolver(query, self._dialect, self._schema)
-        places = list(_tie_places(query))
+        places = _tie_places(list(query.walk()))
         keys = [self._keys(place, resolver) for place in places]
         for at, place in enumerate(places):
             descending = at in reversed_at

@@ -105,7 +105,7 @@ def judge_sql(
     verdict = judge(alternatives, actual, terms, actual_sql)
     # Where chance decides the expected result, a pass has matched one outcome. A failure may match another.
     for number, expected in enumerate(() if verdict else alternatives):
-        cause = why_unstable(parse(expected.sql, dialect), dialect, lambda sql: database.run(sql).rows)
+        cause = why_unstable(expected.sql, dialect, lambda sql: database.run(sql).rows)
         if cause := cause or inner_tie(expected, database.run, schemas[number], quantities):
             raise NotJudged(f"Not judged: {_named(number).lower()} is invalid. {cause}")
     return verdict

@@ -5,20 +5,24 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from medpartd.sql.errors import QueryError
+from medpartd.sql.parsing import nodes_of
 from medpartd.sql.trees import has_aggregate, row_limit
 
+_RANDOM = (exp.Rand, exp.Randn, exp.Uuid, exp.TableSample)
 
-def why_unstable(query: exp.Expr, dialect: str, count_rows: Callable[[str], int] | None = None) -> str | None:
+
+def why_unstable(sql: str, dialect: str, count_rows: Callable[[str], int] | None = None) -> str | None:
     """With `count_rows`, an outermost LIMIT that cuts nothing off is let be."""
 
     def name(node: exp.Expr) -> str:
         return node.sql(dialect).strip()
 
-    for node in query.walk():
-        if isinstance(node, exp.Rand | exp.Randn | exp.Uuid | exp.TableSample):
+    nodes = nodes_of(sql, dialect)
+    for node in nodes:
+        if isinstance(node, _RANDOM):
             return f"It uses random numbers ({name(node)}), so its result changes from run to run."
         if isinstance(node, exp.Query) and node.args.get("limit") and not _limit_is_determined(node):
-            if node is query and count_rows and _cuts_nothing(node, dialect, count_rows):
+            if node is nodes[0] and count_rows and _cuts_nothing(node, dialect, count_rows):
                 continue
             return "It has LIMIT without ORDER BY, so which rows it returns is left to chance."
         if isinstance(node, exp.Limit) and node.this and not isinstance(node.this, exp.Order):

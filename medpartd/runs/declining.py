@@ -9,7 +9,7 @@ from sqlglot import exp
 from medpartd.assistants.answer import Reply
 from medpartd.errors import MedpartdError
 from medpartd.judge.figures.reading import read_figures
-from medpartd.sql.parsing import parse
+from medpartd.sql.parsing import nodes_of
 from medpartd.suites.questions import Refusal
 
 AS_EXPECTED: dict[Refusal | None, str] = {
@@ -69,9 +69,9 @@ def why_unanswered(reply: Reply) -> str:
 def _may_read_a_table(sql: str, dialect: str) -> bool:
     """SQL that cannot be read was an attempt to answer."""
     try:
-        tree = parse(sql, dialect)
+        nodes = nodes_of(sql, dialect)
     except MedpartdError:
         return True
-    no_data = {"dual", *(each.alias.lower() for each in tree.find_all(exp.CTE) if not each.find(exp.Table))}
-    names = (table.name.lower() for table in tree.find_all(exp.Table))
-    return not (isinstance(tree, exp.Query) and no_data.issuperset(names))
+    no_data = {each.alias.lower() for each in nodes if isinstance(each, exp.CTE) and not each.find(exp.Table)}
+    names = {table.name.lower() for table in nodes if isinstance(table, exp.Table)}
+    return not (isinstance(nodes[0], exp.Query) and names <= {"dual", *no_data})

@@ -14,6 +14,8 @@ Path = tuple[str, ...]  # such as (schema, table), spelt as the database stores 
 
 _LISTED_TABLES = 30
 _NOT_READING = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.Describe, exp.Show, exp.Summarize)
+_SOURCES = (exp.Table, exp.TableFromRows, exp.Lateral)
+_READING_WORDS = (TokenType.SELECT, TokenType.TABLE)
 # They make rows of their arguments. PostgreSQL's are all held to the rules for functions.
 _ROW_MAKERS = {
     *("unnest", "range", "generate_series", "json_each", "json_tree", "jsonb_each", "jsonb_tree"),
@@ -40,22 +42,22 @@ class AllowedTables:
         if dialect in ("mysql", "oracle"):
             self._paths |= {("dual",), ("DUAL",)}
 
-    def check(self, tree: exp.Expr, tokens: Sequence[Token]) -> None:
+    def check(self, nodes: Iterable[exp.Expr], tokens: Sequence[Token]) -> None:
         selects = 0
-        for node in tree.walk():
+        for node in nodes:
             selects += isinstance(node, exp.Select)
             if isinstance(node, _NOT_READING):
                 raise GuardRejection(
                     f"Only reading is allowed: remove {node.key.upper()} and write one SELECT."
                 )
-            if isinstance(node, exp.Table | exp.TableFromRows | exp.Lateral):
+            if isinstance(node, _SOURCES):
                 self._check_source(node, tokens)
             elif isinstance(node, exp.In) and self._dialect == "sqlite" and (field := node.args.get("field")):
                 self._check_name(
                     field, field.parts if isinstance(field, exp.Column) else [field]
                 )  # x IN table
         for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-            if (
+            if token.token_type not in _READING_WORDS or (
                 before.token_type in (TokenType.DOT, TokenType.ALIAS)
                 and after.token_type != TokenType.L_PAREN
             ):

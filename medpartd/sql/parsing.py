@@ -83,6 +83,12 @@ def parse(sql: str, dialect: str) -> exp.Expr:
     return query
 
 
+@lru_cache(maxsize=64)
+def nodes_of(sql: str, dialect: str) -> tuple[exp.Expr, ...]:
+    """All of its tree, from the root down. Several checks read each node, and a walk is slow."""
+    return tuple(parse(sql, dialect).walk())
+
+
 def check_text(sql: str) -> None:
     if len(sql) > MAX_SQL_CHARACTERS:
         raise GuardRejection(f"The query has {len(sql):,} characters; the limit is {MAX_SQL_CHARACTERS:,}.")

@@ -18,7 +18,7 @@ from medpartd.errors import MedpartdError
 from medpartd.files import digest
 from medpartd.sql.allowed_tables import AllowedTables
 from medpartd.sql.errors import GuardRejection, QueryError, Untranslatable
-from medpartd.sql.parsing import parse
+from medpartd.sql.parsing import nodes_of
 from medpartd.sql.read_only import read_only_statement
 
 T = TypeVar("T")
@@ -120,13 +120,13 @@ class LiveDatabase:
         """The text to send."""
         statement = read_only_statement(sql, self.dialect, self._unsafe_functions, self._column_names)
         try:
-            tree = parse(sql, self.dialect)
+            nodes = nodes_of(sql, self.dialect)
         except GuardRejection:
             raise
         except MedpartdError as error:
             session.check_syntax(statement.text)
             raise Untranslatable(f"The guard cannot check this query, so it was not run. {error}") from None
-        self._allowed.check(tree, statement.tokens)
+        self._allowed.check(nodes, statement.tokens)
         return statement.text
 
     @cached_property

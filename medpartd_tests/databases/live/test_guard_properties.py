@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from medpartd.errors import MedpartdError
 from medpartd.sql.allowed_tables import AllowedTables
 from medpartd.sql.errors import GuardRejection
-from medpartd.sql.parsing import parse
+from medpartd.sql.parsing import nodes_of, parse
 from medpartd.sql.read_only import read_only_statement
 from medpartd_tests.databases.live.conftest import SHOP
 
@@ -28,7 +28,7 @@ def test_what_passes_the_guard_reads_only_allowed_tables(before, middle, after):
     sql = f"SELECT id {before}{middle}{after} FROM orders"
     try:
         statement = read_only_statement(sql, "sqlite")
-        ALLOWED.check(parse(sql, "sqlite"), statement.tokens)
+        ALLOWED.check(nodes_of(sql, "sqlite"), statement.tokens)
     except MedpartdError:
         return
     seen = set()
