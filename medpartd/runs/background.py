@@ -14,8 +14,8 @@ from medpartd.runs.events import Event, OnEvent
 T = TypeVar("T")
 
 _GATHERING_SECONDS = 0.02  # waking for each event would slow the work
-_GLANCE_SECONDS = 0.006
-_MOST_GLANCES = 4
+_PAUSE_IF_IDLE = 0.006
+_PAUSE_IF_BUSY = 0.03
 _BUSY_SHARE = 0.7
 
 
@@ -78,8 +78,6 @@ async def each_at_once(
 
 
 async def _until_idle_or(ended: anyio.Event, started: float, worked: float) -> None:
-    for _ in range(_MOST_GLANCES):
-        with anyio.move_on_after(_GLANCE_SECONDS):
-            await ended.wait()
-        if ended.is_set() or time.process_time() - worked < _BUSY_SHARE * (time.monotonic() - started):
-            return
+    is_busy = time.process_time() - worked >= _BUSY_SHARE * (time.monotonic() - started)
+    with anyio.move_on_after(_PAUSE_IF_BUSY if is_busy else _PAUSE_IF_IDLE):
+        await ended.wait()

@@ -47,10 +47,10 @@ async def _work(experiment: Experiment, records: Sequence[Record], emit: OnEvent
     at_once = sum(min(len(plan.questions) * plan.repeats, plan.concurrency) for plan in experiment.plans)
     budget = Budget(experiment.max_cost, spent, at_once)
     shared = Shared(suite.any_database, budget, settings, lambda reason: emit(Slowed(reason)))
-    validator = Validator(suite)
     widest = max(plan.concurrency for plan in experiment.plans)
     asked = {each.id: each for plan in experiment.plans for each in plan.questions}
     asks_anyone = any(plan.assistant and not plan.assistant.info.replayed for plan in experiment.plans)
+    validator = Validator(suite, in_turn=() if asks_anyone else asked.values())
     async with AsyncExitStack() as stack:
         if asks_anyone:
             # A model's SDK takes most of a second to import, in which the database would stand idle.

@@ -1,10 +1,12 @@
 """Running the expected queries of questions, to learn which are valid."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
+from threading import Lock
 
 import anyio
 
@@ -22,21 +24,25 @@ from medpartd.suites.suite import Suite
 
 # No later question would fare better, and without a disk a paid answer would be lost.
 FATAL = (AssistantUnusable, OSError)
+_BATCH_SECONDS = 0.015  # less than the wait after which a busy process starts other work
 
 
 class Validator:
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, suite: Suite, in_turn: Iterable[Question] = ()) -> None:
+        """`in_turn` are questions that will be wanted in this order, and so may be prepared in batches."""
         self._suite = suite
         self._references = {name: References(part) for name, part in suite.parts.items()}
         # Few at once, so that the first questions are being asked while the others are prepared.
         self._threads = anyio.CapacityLimiter(suite.any_database.concurrency)
         self._ahead: dict[str, Future[Reference]] = {}
+        self._unbegun = {each.id: each for each in in_turn if self._is_free(each)}
+        self._taking = Lock()
 
     @contextmanager
     def working_ahead(self, questions: Iterable[Question]) -> Iterator[None]:
         """Begin on these at once, even while the event loop is held up. Only where queries are free."""
         pool = ThreadPoolExecutor(self._suite.any_database.concurrency)
-        free = (each for each in questions if not self._suite.of(each).database.max_bytes_billed)
+        free = filter(self._is_free, questions)
         self._ahead = {
             each.id: pool.submit(self._prepare, each, partial(self._run_free, each)) for each in free
         }
@@ -49,15 +55,14 @@ class Validator:
                 wait(running, 0.05)
 
     async def reference(self, question: Question, account: Account) -> Reference | Exception:
-        def query(sql: str) -> Fetched:
-            if account.shared.database.max_bytes_billed:
-                return anyio.from_thread.run(account.query, sql)
-            # With nothing to bill, the way through the event loop would cost more than a small query.
-            anyio.from_thread.check_cancelled()
-            return self._run_free(question, sql)
+        def billed(sql: str) -> Fetched:
+            return anyio.from_thread.run(account.query, sql)
 
+        query = partial(self._run_unless_cancelled, question) if self._is_free(question) else billed
         with account.shared.budget.holding(account):
             try:
+                while question.id in self._unbegun:
+                    await anyio.to_thread.run_sync(self._prepare_batch, limiter=self._threads)
                 if question.id in self._ahead:
                     await asyncio.wrap_future(self._ahead[question.id])
                     return self._ahead.pop(question.id).result()
@@ -69,6 +74,28 @@ class Validator:
 
     def _prepare(self, question: Question, query: RunQuery) -> Reference:
         return self._references[self._suite.of(question).database_name].of(question, query)
+
+    def _prepare_batch(self) -> None:
+        """Quick questions go faster in a row than with a change of thread for each."""
+        due = time.monotonic() + _BATCH_SECONDS
+        while time.monotonic() < due:
+            with self._taking:
+                if not (question := next(iter(self._unbegun.values()), None)):
+                    return
+                self._ahead[question.id] = prepared = Future[Reference]()
+                del self._unbegun[question.id]
+            try:
+                prepared.set_result(self._prepare(question, partial(self._run_unless_cancelled, question)))
+            except Exception as error:
+                prepared.set_exception(error)
+
+    def _is_free(self, question: Question) -> bool:
+        return not self._suite.of(question).database.max_bytes_billed
+
+    def _run_unless_cancelled(self, question: Question, sql: str) -> Fetched:
+        """With nothing to bill, the way through the event loop would cost more than a small query."""
+        anyio.from_thread.check_cancelled()
+        return self._run_free(question, sql)
 
     def _run_free(self, question: Question, sql: str) -> Fetched:
         return self._suite.of(question).database.query(sql).fetched
@@ -87,7 +114,8 @@ def validate(
     suite.require_data()
     suite.any_database.warm_up()
     suite.prompt_hash()  # reads the glossary, the rules and the examples
-    shared, validator = Shared(suite.any_database, Budget(max_cost), suite.project.settings), Validator(suite)
+    shared = Shared(suite.any_database, Budget(max_cost), suite.project.settings)
+    validator = Validator(suite, questions)
     found: dict[str, QuestionValidated] = {}
 
     async def work(emit: OnEvent) -> None:
