@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medpartd.assistants.command import Command
-from medpartd.assistants.function import Function
-from medpartd.assistants.model import NoKey
-from medpartd.assistants.named import built_in, named
 from medpartd.assistants.protocol import Assistant
 from medpartd.assistants.recorded import RecordedAnswers
 from medpartd.errors import MedpartdError
+from medpartd.project import Project
 from medpartd.settings import AssistantSettings
 from medpartd.suites.suite import Suite
 
@@ -34,13 +31,20 @@ class Choice:
     def make(self, suite: Suite) -> Assistant:
         if sum(each is not None for each in (self.assistant, self.model, self.command, self.answers)) > 1:
             raise MedpartdError(_ONE_SOURCE)
-        project = suite.project
+        if self.answers is not None:
+            return RecordedAnswers(suite.project.root / self.answers, suite)
+        return self._to_ask(suite.project)
+
+    def _to_ask(self, project: Project) -> Assistant:
+        from medpartd.assistants.command import Command  # here, as an answers file needs none of these
+        from medpartd.assistants.function import Function
+        from medpartd.assistants.model import NoKey
+        from medpartd.assistants.named import built_in, named
+
         if isinstance(self.assistant, str):
             return named(self.assistant, project)
         if self.assistant is not None:
             return self.assistant if isinstance(self.assistant, Assistant) else Function(self.assistant)
-        if self.answers is not None:
-            return RecordedAnswers(project.root / self.answers, suite)
         if self.command is not None:
             return Command(self.command)
         settings = project.settings

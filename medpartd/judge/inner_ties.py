@@ -115,27 +115,30 @@ class _TieBreaker:
     """Writes the query with more sort keys: the columns that can reach its result."""
 
     def __init__(self, query: exp.Expr, expected: Expected, schema: Schema) -> None:
-        self._query, self._dialect, self._schema = query, expected.dialect, schema
+        self._query, self._dialect = query.copy(), expected.dialect
         shown = (exp.to_identifier(column.name, quoted=True) for column in expected.result.columns)
         written = (name for name in query.find_all(exp.Identifier) if _names_a_column(name))
         self._names: Mapping[str, exp.Identifier] = {name.name.lower(): name for name in (*shown, *written)}
         self._nulls_are_large = Dialect.get_or_raise(self._dialect).NULL_ORDERING == "nulls_are_large"
+        resolver = Resolver(self._query, self._dialect, schema)
+        places = _tie_places(list(self._query.walk()))
+        keys = [self._keys(place, resolver) for place in places]  # all read before the query changes
+        self._added = [list(self._add(*each)) for each in zip(places, keys, strict=True)]
 
     def sql(self, reversed_at: Collection[int]) -> str:
-        query = self._query.copy()
-        resolver = Resolver(query, self._dialect, self._schema)
-        places = _tie_places(list(query.walk()))
-        keys = [self._keys(place, resolver) for place in places]
-        for at, place in enumerate(places):
+        for at, added in enumerate(self._added):
             descending = at in reversed_at
-            nulls_first = descending == self._nulls_are_large  # so that NULLs turn round too
-            if keys[at]:
-                order = _order_to_extend(place, self._dialect)
-                for key in keys[at]:
-                    order.append(
-                        "expressions", exp.Ordered(this=key.copy(), desc=descending, nulls_first=nulls_first)
-                    )
-        return query.sql(self._dialect, comments=False)
+            for key in added:
+                key.set("desc", descending)
+                key.set("nulls_first", descending == self._nulls_are_large)  # so that NULLs turn round too
+        return self._query.sql(self._dialect, comments=False)
+
+    def _add(self, place: exp.Expr, keys: Sequence[exp.Expr]) -> Iterator[exp.Ordered]:
+        if keys:
+            order = _order_to_extend(place, self._dialect)
+            for key in keys:
+                order.append("expressions", ordered := exp.Ordered(this=key.copy()))
+                yield ordered
 
     def _keys(self, place: exp.Expr, resolver: Resolver) -> list[exp.Expr]:
         if isinstance(place, exp.AggFunc):

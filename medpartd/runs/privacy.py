@@ -32,7 +32,7 @@ class Reasons(RootModel[dict[str, str]]):
 
 
 def without_reasons(results: Results) -> tuple[Results, Reasons]:
-    shareable, reasons = results.model_copy(deep=True), {}
+    shareable, reasons = Results.model_validate(results.model_dump()), {}  # quicker than a deep copy
     for outcome in _outcomes(shareable):
         general = _GENERAL_REASONS.get(outcome.cause, f"Not judged ({outcome.cause}).".replace("_", " "))
         turn = f"Turn {outcome.wrong_turn}: " if outcome.wrong_turn else ""

@@ -27,13 +27,12 @@ def quoted_name(name: str, dialect: str) -> str:
     from sqlglot import Dialect, exp  # not for every command that names a dialect
 
     writer = Dialect.get_or_raise(dialect)
-    bare = exp.Identifier(this=name, quoted=False)
     needs_quotes = (
         not exp.SAFE_IDENTIFIER_RE.match(name)
         or name.lower() in _RESERVED
         or (dialect != "mysql" and writer.case_sensitive(name))
     )
-    return (exp.Identifier(this=name, quoted=True) if needs_quotes else bare).sql(writer)
+    return exp.Identifier(this=name, quoted=bool(needs_quotes)).sql(writer, copy=False)
 
 
 def quoted_table(name: str, dialect: str) -> str:

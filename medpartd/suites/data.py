@@ -1,6 +1,7 @@
 """The data that a suite's questions are asked of."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -128,6 +129,7 @@ class SeveralData(_OwnData):
 
     @cached_property
     def info(self) -> DataInfo:
+        self._read_tables()
         infos = {name: data.info for name, data in self.parts.items()}
         names = listed(list(infos), 8)
         return DataInfo(
@@ -137,3 +139,10 @@ class SeveralData(_OwnData):
             description=f"{len(infos):,} databases: {names}",
             fingerprint=digest({name: info.fingerprint for name, info in infos.items()}),
         )
+
+    def _read_tables(self) -> None:
+        """Several at once, but the first alone, so that a wrong password is tried only once."""
+        first, *others = (data.database for data in self.parts.values())
+        _ = first.tables
+        with ThreadPoolExecutor(first.concurrency) as threads:
+            list(threads.map(lambda database: database.tables, others))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
+from threading import Lock
 from typing import TypeVar
 
 import xxhash
@@ -43,6 +44,8 @@ class LiveDatabase:
         self.dialect, session = engine_at(address)
         self.name = self.dialect
         self._guarded: dict[str, str] = {}
+        self._known: Catalog | None = None
+        self._reading = Lock()
         self._pool = pool or Pool()
         self._session = partial(
             self._pool.session, address, partial(session.open, address, limits or Limits())
@@ -129,8 +132,14 @@ class LiveDatabase:
         self._allowed.check(nodes, statement.tokens)
         return statement.text
 
-    @cached_property
+    @property
     def _catalog(self) -> Catalog:
+        """No `cached_property`: before Python 3.12, its lock makes all databases take turns."""
+        with self._reading:
+            self._known = self._known or self._read_catalog()
+            return self._known
+
+    def _read_catalog(self) -> Catalog:
         def read(session: Session) -> Catalog:
             with session.explained():
                 return session.read_catalog()
