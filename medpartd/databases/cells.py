@@ -29,7 +29,7 @@ def json_cell(value: object) -> JsonValue:
         case float():
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         case Decimal():
-            return _json_decimal(value) if value.is_finite() else json_cell(float(value))
+            return _json_decimal(value)
         case datetime.date() | datetime.time():
             return value.isoformat()
         case bytes():

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _PLAIN = {str, int, float, bool, bytes, Decimal, datetime.date, datetime.datetime, datetime.timedelta}
+_DECIMAL_DIGITS = 38  # Arrow holds twice as many, so any mix of such numbers fits one column
 
 
 class Rows(NamedTuple):
@@ -31,7 +32,7 @@ class Rows(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether each column has one simple type, so that Arrow would hold the same values."""
-        return all(len(types) <= 1 and types <= _PLAIN for types in map(_types_of, self.columns))
+        return all(map(_is_plain, self.columns))
 
 
 Fetched = Union[Rows, "pa.Table"]
@@ -47,6 +48,13 @@ def as_arrow(fetched: Fetched) -> pa.Table:
 
 def _types_of(cells: Sequence[Any]) -> set[type]:
     return set(map(type, cells)) - {NoneType}
+
+
+def _is_plain(cells: Sequence[Any]) -> bool:
+    types = _types_of(cells)
+    if types == {Decimal}:
+        return all(not cell or (cell.is_finite() and len(f"{cell:f}") <= _DECIMAL_DIGITS) for cell in cells)
+    return len(types) <= 1 and types <= _PLAIN
 
 
 def _array(cells: Sequence[Any]) -> pa.Array:

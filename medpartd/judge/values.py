@@ -102,6 +102,8 @@ def as_number(value: object) -> float | None:
     plain = canonical(value)
     if isinstance(plain, str):
         plain = spelled(plain)
+    if type(plain) is int:
+        plain = Decimal(plain)  # past the largest float it is infinite, where an int would raise
     return float(plain) if is_number(plain) else None  # type: ignore[arg-type]
 
 

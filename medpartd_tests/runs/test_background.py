@@ -5,11 +5,13 @@ from functools import partial
 
 import anyio
 import pytest
+import yaml
 
+from medpartd.databases.live.database import LiveDatabase
 from medpartd.opening import open_suite
 from medpartd.project import Project
 from medpartd.runs.background import each_at_once
-from medpartd.runs.validation import Validator
+from medpartd.runs.validation import Validator, validate
 
 each_when_idle = partial(each_at_once, when_idle=True)
 
@@ -73,14 +75,8 @@ def test_the_first_error_ends_the_rest_and_is_raised_as_it_was():
 
 
 def test_queries_begun_ahead_end_with_the_run(tmp_path):
-    sqlite3.connect(tmp_path / "shop.sqlite").executescript("CREATE TABLE t (n)").connection.close()
     endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT MAX(n) FROM up"
-    questions = "".join(f"- {{id: q{at}, question: '{at}?', expected_sql: '{endless}'}}\n" for at in range(9))
-    (tmp_path / "questions.yaml").write_text(f"database: shop.sqlite\nquestions:\n{questions}")
-    suite, before = (
-        open_suite(Project.find(tmp_path), tmp_path / "questions.yaml"),
-        set(threading.enumerate()),
-    )
+    suite, before = on_sqlite(tmp_path, [endless] * 9), set(threading.enumerate())
 
     with Validator(suite).working_ahead(suite.questions.questions):
         begun = set(threading.enumerate()) - before
@@ -89,3 +85,34 @@ def test_queries_begun_ahead_end_with_the_run(tmp_path):
     for thread in begun:
         thread.join(20)  # the queries' own limit is 60 s
         assert not thread.is_alive()
+
+
+def on_sqlite(folder, queries):
+    sqlite3.connect(folder / "shop.sqlite").executescript("CREATE TABLE t (n)").connection.close()
+    questions = [
+        {"id": f"q{at}", "question": f"{at}?", "expected_sql": sql} for at, sql in enumerate(queries)
+    ]
+    (folder / "questions.yaml").write_text(
+        yaml.safe_dump({"database": "shop.sqlite", "questions": questions})
+    )
+    return open_suite(Project.find(folder), folder / "questions.yaml")
+
+
+def test_in_a_batch_each_question_runs_once_and_keeps_its_own_problem(tmp_path, monkeypatch):
+    queries = [f"SELECT {at}" if at % 7 else f"SELECT nope{at}" for at in range(60)]
+    suite, ran, query = on_sqlite(tmp_path, queries), [], LiveDatabase.query
+    monkeypatch.setattr(LiveDatabase, "query", lambda self, sql: ran.append(sql) or query(self, sql))
+
+    found = validate(suite, suite.questions.questions, max_cost=0)
+
+    assert sorted(ran) == sorted(queries)
+    for at, each in enumerate(found):
+        assert each.expected.rows == [[at]] if at % 7 else f"nope{at}" in each.problem
+
+
+def test_slow_questions_are_not_batched_behind_one_another(tmp_path, monkeypatch):
+    suite, query = on_sqlite(tmp_path, [f"SELECT {at + 1}" for at in range(8)]), LiveDatabase.query
+    four_at_once = threading.Barrier(4, timeout=20)
+    monkeypatch.setattr(LiveDatabase, "query", lambda self, sql: (four_at_once.wait(), query(self, sql))[1])
+
+    assert [each.problem for each in validate(suite, suite.questions.questions, max_cost=0)] == [None] * 8

@@ -48,11 +48,10 @@ class Url:
             raise MedpartdError(
                 "In the database's URL, write an @ in the password as %40, or use a ${VARIABLE}."
             )
-        user, password, database = (
-            unquote(each) if each else None for each in (user, password, place.path[1:])
-        )
+        parts = (user, password, place.hostname, place.path[1:])
+        user, password, host, database = (unquote(each) if each else None for each in parts)
         options = dict(parse_qsl(place.query))
-        return cls(text, backend, user, password, place.hostname, place.port, database, options)
+        return cls(text, backend, user, password, host, place.port, database, options)
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,14 @@ def test_a_value_that_the_driver_cannot_read_is_no_fault_of_the_query(store):
         store.open().query("SELECT DATE '0044-03-15 BC'")
 
 
+@on("postgres")
+@pytest.mark.parametrize("power", [400, 5000])
+def test_a_number_past_every_float_is_a_wrong_answer(store, power):
+    total = "SELECT ROUND(SUM(amount)){} FROM orders"
+    with closing(store.server.connect(store.name)) as connection:
+        assert not judge_sql(total.format(""), total.format(f" ^ {power}"), connection, dialect="postgres")
+
+
 @on("mysql")
 def test_mysql_types(store):
     store.execute(

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
@@ -305,3 +306,30 @@ def test_the_loop(store):
     assert medpartd("validate").status == 0
     assert "Fixed: revenue" in medpartd("rejudge").stdout
     assert "needs a terminal" in medpartd("review").text
+
+
+@on("postgres")
+def test_a_wrong_password_is_tried_once_for_all_databases(store, monkeypatch):
+    import psycopg
+
+    names = ["a", "b", "c"]
+    questions = [question(name, REVENUE, database=name) for name in names]
+    Path("set.yaml").write_text(
+        yaml.safe_dump({"databases": dict.fromkeys(names, store.url), "questions": questions})
+    )
+    monkeypatch.setenv("DB_PASSWORD", "wrong")
+    monkeypatch.setattr(psycopg, "connect", connect := Mock(wraps=psycopg.connect))
+    assert "password" in medpartd("validate", "--questions", "set.yaml").text
+    assert connect.call_count == 1
+
+
+@on("sqlite", "postgres")
+def test_judging_small_results_loads_neither_pandas_nor_sqlalchemy(store):
+    sql = "SELECT day, status, amount / 3.0, NULL FROM orders"
+    Path("set.yaml").write_text(yaml.safe_dump({"database": store.url, "questions": [question("q", sql)]}))
+    Path("answers.jsonl").write_text(json.dumps({"id": "q", "sql": f"{sql} ORDER BY day DESC"}))
+    code = (
+        "import medpartd, sys; print(medpartd.evaluate('set.yaml', answers='answers.jsonl').substantive, "
+        "*{'pandas', 'sqlalchemy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1.0\n"
