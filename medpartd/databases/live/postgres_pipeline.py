@@ -3,23 +3,30 @@
 psycopg's cursors can either stream a result or use a pipeline. Its libpq layer can do both at once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import psycopg
+from psycopg import waiting
+from psycopg.abc import PQGen
 from psycopg.adapt import Transformer
 from psycopg.errors import error_from_result
 from psycopg.generators import fetch, send
-from psycopg.pq import ConnStatus, ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from medpartd.databases.live.caps import capped
 from medpartd.databases.live.postgres_values import LOADERS
 from medpartd.databases.rows import Rows
 
+T = TypeVar("T")
+_Step = Callable[[], None]
+
 _ROWS_AT_ONCE = 500
 _CANCEL_SECONDS = 5
+_INTERRUPT_SECONDS = 0.1  # how often a wait looks for Ctrl-C
 
 
 class Pipeline:
@@ -31,30 +38,45 @@ class Pipeline:
             cursor.adapters.register_loader(name, loader)
         self._values = Transformer(cursor)
         self._streams_chunks = psycopg.capabilities.has_stream_chunked()
-        self.is_broken = False
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the connection is gone, or the last query could not be undone."""
+        return self._pgconn.transaction_status not in (TransactionStatus.IDLE, TransactionStatus.INTRANS)
 
     def run(self, before: Sequence[str], query: str, after: Sequence[str], memory_bytes: int) -> Rows:
         """The server skips the query if a statement before it fails. Those after it run in any case."""
-        groups = [[each.encode(self._encoding) for each in group] for group in ([*before, query], after)]
+        unsent = iter([self._pgconn.enter_pipeline_mode, *self._group([*before, query]), *self._group(after)])
         with self._connection.lock:
-            self._pgconn.enter_pipeline_mode()
             try:
-                for group in groups:
-                    for statement in group:
-                        self._pgconn.send_query_params(statement, None)
-                    self._pgconn.pipeline_sync()
-                self._connection.wait(send(self._pgconn))
+                self._send(unsent)
                 for _ in before:
                     list(self._results())
                 names: list[str] = []
-                return Rows(names, capped(self._rows(names), memory_bytes))
-            except BaseException as error:
-                if not getattr(error, "sqlstate", None):  # not the server's, so the query may still run
-                    with suppress(psycopg.Error):
-                        self._connection.cancel_safe(timeout=_CANCEL_SECONDS)
-                raise
-            finally:
+                cells = capped(self._rows(names), memory_bytes)
                 self._finish()
+            except BaseException as error:
+                # Ctrl-C can come at any step. Going on from that step leaves no transaction half begun.
+                with suppress(psycopg.Error):
+                    self._send(unsent)
+                    if not getattr(error, "sqlstate", None):  # not the server's, so the query may still run
+                        self._connection.cancel_safe(timeout=_CANCEL_SECONDS)
+                self._finish()
+                raise
+        return Rows(names, cells)
+
+    def _group(self, statements: Sequence[str]) -> list[_Step]:
+        """An error skips the rest of its group."""
+        texts = (each.encode(self._encoding) for each in statements)
+        return [
+            *(partial(self._pgconn.send_query_params, each, None) for each in texts),
+            self._pgconn.pipeline_sync,
+        ]
+
+    def _send(self, steps: Iterator[_Step]) -> None:
+        for step in steps:
+            step()
+        self._wait(send(self._pgconn))
 
     def _rows(self, names: list[str]) -> Iterator[tuple[Any, ...]]:
         """Also fills in the columns' `names`."""
@@ -70,25 +92,17 @@ class Pipeline:
 
     def _results(self) -> Iterator[PGresult]:
         """Of the next statement."""
-        while result := self._connection.wait(fetch(self._pgconn)):
+        while result := self._wait(fetch(self._pgconn)):
             if result.status == ExecStatus.FATAL_ERROR:
                 raise error_from_result(result, self._encoding)
             yield result
 
     def _finish(self) -> None:
-        self.is_broken = True
         with suppress(psycopg.Error):  # the connection is gone, which the query's own error tells better
-            self._skip_group()
-            is_undone = self._skip_group()
+            while self._pgconn.transaction_status == TransactionStatus.ACTIVE:
+                self._wait(fetch(self._pgconn))
             self._pgconn.exit_pipeline_mode()
-            self.is_broken = not is_undone
 
-    def _skip_group(self) -> bool:
-        """Whether the rest of its statements succeeded."""
-        succeeded = True
-        while self._pgconn.status == ConnStatus.OK:
-            result = self._connection.wait(fetch(self._pgconn))
-            if result and result.status == ExecStatus.PIPELINE_SYNC:
-                return succeeded
-            succeeded &= not (result and result.status == ExecStatus.FATAL_ERROR)
-        return False
+    def _wait(self, exchange: PQGen[T]) -> T:
+        """The connection's own `wait` may close it on Ctrl-C, and so lose a caller's transaction."""
+        return waiting.wait(exchange, self._pgconn.socket, interval=_INTERRUPT_SECONDS)

@@ -1,7 +1,9 @@
 """A query and its safeguards travel together. However it ends, the connection is left as it was."""
 
+import itertools
 import os
 import signal
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from medpartd.databases.live import postgres_pipeline
 from medpartd.databases.live.address import Address
 from medpartd.databases.live.postgres import PostgresSession
 from medpartd.databases.live.session import Limits
@@ -92,6 +95,34 @@ def test_ctrl_c_cancels_on_the_server(session, store):
     with pytest.raises(KeyboardInterrupt):
         session.run(ENDLESS)
     assert not store.server.running()
+
+
+def test_ctrl_c_at_any_step_leaves_the_connection_as_it_was(session):
+    def run_interrupted(calls):
+        """As Ctrl-C does, after that many calls have returned."""
+
+        def count(frame, event, argument):
+            is_ours = frame.f_code.co_filename == postgres_pipeline.__file__
+            if is_ours and event in ("return", "c_return") and next(returned) == calls:
+                raise KeyboardInterrupt
+
+        returned = itertools.count()
+        sys.setprofile(count)
+        try:
+            return session.run("SELECT generate_series(1, 3)")
+        except KeyboardInterrupt:
+            return None
+        finally:
+            sys.setprofile(None)
+
+    session.run("SELECT 1")
+    status = session.connection.info.transaction_status
+    for calls in itertools.count():
+        if run_interrupted(calls):
+            break
+        assert session.connection.info.transaction_status == status
+        assert session.connection.execute("SHOW transaction_read_only").fetchall() == [("off",)]
+    assert calls > 20
 
 
 def test_no_query_runs_where_a_safeguard_fails(session, store, monkeypatch):
