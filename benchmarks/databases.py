@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchmarks.harness import MEDPARTD, Row, Timing, time_command
+from benchmarks.slow_link import slow_link
 from medpartd_tests.support.public_sets import defog_import, lines, load_defog, spider_import, write_answers
 from medpartd_tests.support.servers import Postgres
 
 SHARED = Path(__file__).parents[2] / "shared"
 PEER = "a bare loop that compares sets"
+_ROUND_TRIP_SECONDS = 0.01
 _SPIDER_LOOP = """
 import json, sqlite3, sys
 links, passed = {}, 0
@@ -43,17 +45,14 @@ def rows(folder: Path) -> Iterator[Row]:
     yield from _rows(
         "Spider on SQLite", folder / "spider", spider_import(spider), answers, (_SPIDER_LOOP, spider), {}
     )
-    with Postgres() as server:
+    with Postgres() as server, slow_link(server.port, _ROUND_TRIP_SECONDS) as distant_port:
         variables = load_defog(server, defog)
         answers = {each["id"]: each["sql"][-1] for each in lines(defog / "questions.jsonl")}
-        yield from _rows(
-            "defog on PostgreSQL",
-            folder / "defog",
-            defog_import(defog),
-            answers,
-            (_DEFOG_LOOP, defog),
-            variables,
-        )
+        distant = {
+            name: url.replace(f":{server.port}", f":{distant_port}") for name, url in variables.items()
+        }
+        for name, way in {"defog on PostgreSQL": variables, "defog, 10 ms away": distant}.items():
+            yield from _rows(name, folder / name, defog_import(defog), answers, (_DEFOG_LOOP, defog), way)
 
 
 def _rows(
