@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _PLAIN = {str, int, float, bool, bytes, Decimal, datetime.date, datetime.datetime, datetime.timedelta}
 _DECIMAL_DIGITS = 38  # Arrow holds twice as many, so any mix of such numbers fits one column
+_DURATION_DAYS = 10**8  # about the most that Arrow holds
 
 
 class Rows(NamedTuple):
@@ -52,8 +53,11 @@ def _types_of(cells: Sequence[Any]) -> set[type]:
 
 def _is_plain(cells: Sequence[Any]) -> bool:
     types = _types_of(cells)
+    filled = (cell for cell in cells if cell is not None)
     if types == {Decimal}:
-        return all(not cell or (cell.is_finite() and len(f"{cell:f}") <= _DECIMAL_DIGITS) for cell in cells)
+        return all(cell.is_finite() and len(f"{cell:f}") <= _DECIMAL_DIGITS for cell in filled)
+    if types == {datetime.timedelta}:
+        return all(abs(cell.days) < _DURATION_DAYS for cell in filled)
     return len(types) <= 1 and types <= _PLAIN
 
 

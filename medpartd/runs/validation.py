@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Lock
 
@@ -64,7 +64,8 @@ class Validator:
                 while question.id in self._unbegun:
                     await anyio.to_thread.run_sync(self._prepare_batch, limiter=self._threads)
                 if question.id in self._ahead:
-                    await asyncio.wrap_future(self._ahead[question.id])
+                    with suppress(Exception):  # raised below, once it is forgotten: an outage may pass
+                        await asyncio.wrap_future(self._ahead[question.id])
                     return self._ahead.pop(question.id).result()
                 return await anyio.to_thread.run_sync(self._prepare, question, query, limiter=self._threads)
             except FATAL:

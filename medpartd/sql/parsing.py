@@ -20,8 +20,9 @@ MAX_NESTING = 32  # parentheses and brackets
 MAX_DEPTH = 600  # of the tree, where each link of a chain such as `a OR b OR c` is a level
 _MAX_NESTED_STRUCTS = 10  # sqlglot reads each as a type and as a call, and counts no node for the first
 TOO_DEEP = (
-    f"The query is nested too deeply: the limits are {MAX_NESTING} levels of parentheses and {MAX_DEPTH} "
-    "operators in a chain. Use WITH clauses and IN lists."
+    f"The query is nested too deeply: the limits are {MAX_NESTING} levels of parentheses "
+    f"({_MAX_NESTED_STRUCTS} after STRUCT or UNION) and {MAX_DEPTH} operators in a chain. "
+    "Use WITH clauses and IN lists."
 )
 
 GOOGLESQL_DIALECT = Dialect.get_or_raise("bigquery")

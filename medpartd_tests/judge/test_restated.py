@@ -148,6 +148,8 @@ def test_a_pivot_is_held_to_the_other_rules(on):
     cities = "SELECT city, SUM(price) FROM orders GROUP BY 1"
     wide = "SELECT * FROM (PIVOT (SELECT city, price FROM orders {}) ON city USING SUM(price))"
     assert on("duckdb", cities, wide.format(""))
+    one_city = "SELECT Riga FROM (PIVOT orders ON city USING SUM(price) GROUP BY city) WHERE Riga IS NOT NULL"
+    assert on("duckdb", "SELECT SUM(price) FROM orders WHERE city = 'Riga'", one_city)
     assert not on("duckdb", cities, wide.format("WHERE city <> 'Riga'"))
     assert not on("duckdb", f"{cities} HAVING SUM(price) > 50", wide.format(""))
     assert not on("duckdb", f"{cities} ORDER BY 2 DESC", wide.format(""), question="Highest first.")

@@ -123,6 +123,7 @@ def test_a_ranking_without_its_repeats_may_not_be_filled_up(judged):
             True,
         ),
         ("SELECT (SELECT COUNT(*) FROM orders)", False),
+        ("SELECT COUNT(*) FROM ((SELECT 1 AS z) a CROSS JOIN orders)", False),
         ("SELECT 7 WHERE EXISTS (SELECT 1 FROM orders)", False),
         ("WITH a(n) AS (SELECT COUNT(*) FROM orders) SELECT (SELECT n FROM a)", False),
         ("SELECT SUM(n) FROM (SELECT 0 AS n UNION ALL SELECT 1 FROM orders) AS parts", False),
