@@ -26,7 +26,7 @@ passwords_in_use: set[str] = set()
 
 @dataclass(frozen=True, repr=False)
 class Url:
-    """A URL in SQLAlchemy's form. Importing SQLAlchemy to read it would take longer than a small run."""
+    """A URL in SQLAlchemy's form. SQLAlchemy's own reader takes a tenth of a second to import."""
 
     text: str
     backend: str
