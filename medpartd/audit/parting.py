@@ -113,8 +113,7 @@ class Trial:
         def has_tie(result: Expected) -> bool:
             at_the_cut = result.contenders and result.contenders.ties
             return bool(
-                at_the_cut
-                or inner_tie(result, lambda sql: Result.from_arrow(run(sql)), self._data.schema, ())
+                at_the_cut or inner_tie(result, lambda sql: Result.of(run(sql)), self._data.schema, ())
             )
 
         return any(has_tie(self._data.expected(sql, run)) for sql in (*self._queries, self._answer))

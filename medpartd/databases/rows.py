@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Union
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_FEW_ROWS = 2_000
 _PLAIN = {str, int, float, bool, bytes, Decimal, datetime.date, datetime.datetime, datetime.timedelta}
 _DECIMAL_DIGITS = 38  # Arrow holds twice as many, so any mix of such numbers fits one column
 _DURATION_DAYS = 10**8  # about the most that Arrow holds
@@ -30,13 +31,14 @@ class Rows(NamedTuple):
     def columns(self) -> list[Sequence[Any]]:
         return list(zip(*self.cells, strict=True)) if self.cells else [()] * len(self.names)
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether each column has one simple type, so that Arrow would hold the same values."""
-        return all(map(_is_plain, self.columns))
-
 
 Fetched = Union[Rows, "pa.Table"]
+
+
+def compact(fetched: Fetched) -> Fetched:
+    """Arrow, but for a few rows that it would hold unchanged: converting those loads pandas for nothing."""
+    is_few = isinstance(fetched, Rows) and len(fetched.cells) <= _FEW_ROWS
+    return fetched if is_few and all(map(_is_plain, fetched.columns)) else as_arrow(fetched)
 
 
 def as_arrow(fetched: Fetched) -> pa.Table:

@@ -9,7 +9,6 @@ from sqlglot import Dialect, exp
 
 from medpartd.databases.live.engines import borrowed
 from medpartd.databases.live.session import Limits
-from medpartd.databases.rows import Rows
 from medpartd.errors import MedpartdError
 from medpartd.judge.results import Result
 from medpartd.sql.errors import QueryError
@@ -29,8 +28,7 @@ class ReadOnlyConnection:
         read_only_statement(sql or "", self._dialect)
 
     def run(self, sql: str) -> Result:
-        result = self._session.run(read_only_statement(sql or "", self._dialect).text)
-        return Result.from_rows(result) if isinstance(result, Rows) else Result.from_arrow(result)
+        return Result.of(self._session.run(read_only_statement(sql or "", self._dialect).text))
 
     def schema_for(self, query: exp.Expr) -> dict[str, dict[str, str]]:
         """The types of the query's tables, from the engines that give them for free."""

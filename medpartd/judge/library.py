@@ -139,11 +139,11 @@ def _positions(key: str | int, result: Result) -> list[int]:
 
 def _result_of(table: Any, which: str) -> Result:
     if isinstance(table, pa.Table):
-        return Result.from_arrow(table)
+        return Result.of(table)
     if hasattr(table, "iloc"):
         return _from_pandas(table.to_frame() if table.ndim == 1 else table)
     if hasattr(table, "__arrow_c_stream__"):
-        return Result.from_arrow(pa.table(table))
+        return Result.of(pa.table(table))
     raise MedpartdError(f"`{which}` must be a pandas or Arrow table, not {type(table).__name__}.")
 
 

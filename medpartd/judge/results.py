@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from medpartd.databases.rows import Fetched, Rows, as_arrow
+from medpartd.databases.rows import Fetched, Rows
 from medpartd.judge.values import PLAIN_NUMBER, as_number, canonical
 
 Floats = NDArray[np.float64]
@@ -234,17 +234,8 @@ class Result:
     def of(cls, fetched: Result | Fetched) -> Result:
         if isinstance(fetched, Result):
             return fetched
-        if isinstance(fetched, Rows) and len(fetched.cells) <= FEW_ROWS and fetched.is_plain:
-            return cls.from_rows(fetched)
-        return cls.from_arrow(as_arrow(fetched))
-
-    @classmethod
-    def from_arrow(cls, table: pa.Table) -> Result:
-        return cls(tuple(map(ResultColumn, table.column_names, table.columns)), table.num_rows)
-
-    @classmethod
-    def from_rows(cls, rows: Rows) -> Result:
-        return cls(tuple(map(ResultColumn, rows.names, rows.columns)), len(rows.cells))
+        names = fetched.names if isinstance(fetched, Rows) else fetched.column_names
+        return cls(tuple(map(ResultColumn, names, fetched.columns)), fetched.shape[0])
 
     def between(self, start: int, stop: int) -> Result:
         stop = min(stop, self.rows)
@@ -252,9 +243,3 @@ class Result:
         if stop - start == self.rows:
             return self
         return Result(tuple(column.between(start, stop) for column in self.columns), stop - start)
-
-    def to_arrow(self) -> pa.Table:
-        arrays = [
-            pa.array(column.values) if column.arrow is None else column.arrow for column in self.columns
-        ]
-        return pa.Table.from_arrays(arrays, names=[column.name for column in self.columns])

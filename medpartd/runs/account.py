@@ -16,7 +16,6 @@ import anyio
 from medpartd.assistants.protocol import PaidCall
 from medpartd.assistants.usage import Usage
 from medpartd.databases.protocol import Database, DatabaseUnavailable, QueryResult
-from medpartd.databases.rows import Rows
 from medpartd.runs.budget import Budget
 from medpartd.settings import Settings
 from medpartd.sql.errors import QueryError
@@ -116,10 +115,7 @@ class Account:
             self.save(self.usage)
 
     async def query(self, sql: str) -> pa.Table:
-        result = await self.run(sql)
-        if isinstance(result.fetched, Rows):  # converting many would hold up the event loop
-            return await anyio.to_thread.run_sync(lambda: result.table)
-        return result.table
+        return (await self.run(sql)).table
 
     async def run(self, sql: str) -> QueryResult:
         """The last result is kept: the judge usually wants the query that the model has just run."""

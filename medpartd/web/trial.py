@@ -47,5 +47,5 @@ async def _results(
     for number, turn in enumerate((reference, *reference.follow_ups)):
         of_turn = f" for “{question.prompts[number]}”" if number else ""
         for position, expected in enumerate(turn.alternatives):
-            table = await account.query(expected.sql) if may_be_old else expected.result.to_arrow()
-            yield ("Also accepted" if position else "The result") + of_turn, first_rows(table)
+            result = await account.query(expected.sql) if may_be_old else expected.result
+            yield ("Also accepted" if position else "The result") + of_turn, first_rows(result)

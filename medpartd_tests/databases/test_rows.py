@@ -6,7 +6,7 @@ from decimal import Decimal
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from medpartd.databases.rows import Rows, as_arrow
+from medpartd.databases.rows import Rows, as_arrow, compact
 from medpartd.judge.compare import judge
 from medpartd.judge.expected import prepare_expected
 from medpartd.runs.previews import preview
@@ -50,5 +50,6 @@ def test_rows_and_arrow_give_one_verdict_and_one_preview(pair):
         return verdict.substantive, verdict.exact, verdict.weak
 
     by_arrow = outcome(as_arrow(expected), as_arrow(answer))
+    expected, answer = map(compact, pair)
     assert outcome(expected, answer) == outcome(expected, as_arrow(answer)) == by_arrow
     assert preview(answer) == preview(as_arrow(answer))

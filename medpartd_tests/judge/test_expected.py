@@ -71,7 +71,11 @@ def test_roles_come_from_the_query(prepare, roles, rows, sql):
 )
 def test_any_tied_row_may_fill_the_last_place(prepare, queries, sql, count):
     expected = prepare(sql)
-    assert (expected.ranked, expected.result.to_arrow().shape, len(queries)) == (True, (2, 1), count)
+    assert (expected.ranked, (expected.result.rows, len(expected.result.columns)), len(queries)) == (
+        True,
+        (2, 1),
+        count,
+    )
     for last in ("FL", "NY", "CA"):
         assert judge([expected], states("TX", last)).exact
     assert judge([expected], states("TX", "NY", "CA", "WA")).substantive

@@ -14,7 +14,7 @@ from medpartd.databases.live.engines import engine_at
 from medpartd.databases.live.pool import MOST_IN_USE, Pool
 from medpartd.databases.live.session import ConnectionLost, Limits, Session, unavailable
 from medpartd.databases.protocol import DeclaredTable, QueryResult, Table
-from medpartd.databases.rows import Fetched
+from medpartd.databases.rows import Fetched, compact
 from medpartd.errors import MedpartdError
 from medpartd.files import digest
 from medpartd.sql.allowed_tables import AllowedTables
@@ -117,7 +117,7 @@ class LiveDatabase:
             if len(self._guarded) > _REMEMBERED_QUERIES:
                 self._guarded.clear()
             text = self._guarded[sql] = self._guard(session, sql)
-        return session.run(text)
+        return compact(session.run(text))
 
     def _guard(self, session: Session, sql: str) -> str:
         """The text to send."""

@@ -34,7 +34,7 @@ def check_result(
             False,
             "There is no result: " + ("the SQL did not run." if answer.sql else "the answer has no SQL."),
         )
-    result = Result.from_arrow(answer.table)
+    result = Result.of(answer.table)
     rows = f"The result has {counted(result.rows, 'row')}"
     match assertion:
         case NotEmpty():
@@ -105,7 +105,7 @@ def _scalar(assertion: Scalar, answer: AnswerUnderTest) -> AssertionVerdict:
 
     try:
         sqlglot.parse(assertion.sql, "bigquery")
-        result = Result.from_arrow(answer.query_answer(assertion.sql))
+        result = Result.of(answer.query_answer(assertion.sql))
     except (sqlglot.errors.SqlglotError, GuardRejection, Untranslatable) as error:
         raise NotJudged(f"The assertion's own query cannot run: {str(error).splitlines()[0]}") from error
     except QueryError as error:
